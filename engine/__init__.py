@@ -1,0 +1,1 @@
+"""Trains small GPTs on text and writes with them. No Qt and no printing."""

@@ -1,0 +1,72 @@
+"""What the engine's generators yield. Plain values, so that they can cross threads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the user should be told, such as a fallback or a rescue."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class Started:
+    device: str  # In words, such as "CPU".
+    parameters: int
+    expectation: str
+    curve: tuple["Check", ...]  # The checks so far, when a run is resumed.
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Yielded after every micro-batch, so that a consumer can pause or do other work."""
+
+    fraction: float
+    seconds_left: float
+    steps: int
+
+
+@dataclass(frozen=True)
+class Check:
+    """A point on the curves, in bits per byte."""
+
+    seconds: float
+    training: float
+    held_out: float
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Sample:
+    text: str
+
+
+@dataclass(frozen=True)
+class Trained:
+    name: str
+    path: Path
+    seconds: float
+    steps: int
+    tokens: int
+    bits_per_byte: float
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Piece:
+    """More of continuation number `index`. From a list model, the whole of item `index`."""
+
+    text: str
+    index: int = 0
+
+
+@dataclass(frozen=True)
+class Written:
+    tokens: int
+    seconds: float
+
+
+TrainingEvent = Notice | Started | Progress | Check | Sample | Trained
+WritingEvent = Notice | Piece | Written

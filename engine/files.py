@@ -1,0 +1,36 @@
+"""Where data lives, and the one way that anything is written."""
+
+import os
+import secrets
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from engine.errors import UnderstudyError
+
+
+def data_directory() -> Path:
+    home = os.environ.get("UNDERSTUDY_HOME")
+    return Path(home) if home else platformdirs.user_data_path("Understudy", appauthor=False)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Leave either the old file or the whole new one, whatever happens midway."""
+    target = Path(os.path.realpath(path))  # Write through a link rather than replace it.
+    temporary = target.with_name(f".understudy-{secrets.token_hex(6)}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with temporary.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, temporary)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        raise UnderstudyError(f"Could not save “{path}”: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()

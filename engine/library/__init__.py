@@ -1,0 +1,1 @@
+"""Saved models: their file format and their folder."""

@@ -1,0 +1,1 @@
+"""The one GPT, its configuration and its cache."""

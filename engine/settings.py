@@ -1,0 +1,73 @@
+"""What a user can ask of training and writing. None means "choose for me"."""
+
+import math
+from dataclasses import dataclass
+
+from engine.errors import UnderstudyError
+
+PRESETS = ("auto", "char-gpt", "subword-gpt")
+DEVICES = ("auto", "cpu", "cuda", "mps")
+DEFAULT_SECONDS = 60.0
+FULL_SIZE = {"layers": 12, "heads": 12, "width": 768, "context": 1024}
+
+
+def _require(name: str, value: float | None, low: float, high: float = math.inf) -> None:
+    if value is not None and not (low <= value <= high and value < math.inf):
+        bounds = f"at least {low:,}" if high == math.inf else f"between {low:,} and {high:,}"
+        raise UnderstudyError(f"The {name} must be {bounds}, not {value}.")
+
+
+def _require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise UnderstudyError(f"The {name} must be one of {', '.join(choices)}, not “{value}”.")
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    """With neither seconds nor steps, a new run gets a minute and a resumed one what it had left."""
+
+    seconds: float | None = None
+    steps: int | None = None
+    seed: int | None = None
+    preset: str = "auto"
+    device: str = "auto"
+    layers: int | None = None
+    heads: int | None = None
+    width: int | None = None
+    context: int | None = None
+    dropout: float | None = None
+    bias: bool = True  # Only subword-gpt has this switch.
+
+    def __post_init__(self) -> None:
+        if self.seconds is not None and self.steps is not None:
+            raise UnderstudyError("Give a time or a number of steps, not both.")
+        _require("time in seconds", self.seconds, 0.1)
+        _require("number of steps", self.steps, 1)
+        _require("seed", self.seed, 0, 2**63 - 1)
+        _require("number of layers", self.layers, 1, 1024)
+        _require("number of heads", self.heads, 1, 1024)
+        _require("width", self.width, 8, 65536)
+        _require("context", self.context, 8, 65536)
+        _require("dropout", self.dropout, 0, 0.9)
+        _require_choice("preset", self.preset, PRESETS)
+        _require_choice("device", self.device, DEVICES)
+        if self.width and self.width % (2 * (self.heads or 1)):
+            raise UnderstudyError("The width must be a multiple of twice the number of heads.")
+
+
+@dataclass(frozen=True)
+class WritingSettings:
+    length: int = 500  # Characters to aim for; for a list, see `longest_item`.
+    count: int = 1  # Continuations, or items of a list.
+    temperature: float = 0.8
+    top_k: int | None = None
+    seed: int | None = None
+    longest_item: int | None = None
+
+    def __post_init__(self) -> None:
+        _require("length", self.length, 1)
+        _require("count", self.count, 1, 1_000_000)
+        _require("temperature", self.temperature, 0, 100)
+        _require("top-k", self.top_k, 1)
+        _require("seed", self.seed, 0, 2**63 - 1)
+        _require("longest item", self.longest_item, 1)

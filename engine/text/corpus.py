@@ -1,0 +1,20 @@
+"""The material that training reads."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# "text" is continuous. The others are lists: one item a line, or one a block, row or file.
+Form = Literal["text", "lines", "blocks"]
+
+END = "\0"  # Ends each item of a list. It never occurs in text.
+MINIMUM_CHARACTERS = 100
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Documents joined by a blank line, or items that are each followed by END."""
+
+    data: bytes  # UTF-8, because one emoji makes a str take four bytes for every character.
+    form: Form
+    sources: tuple[tuple[str, int], ...]  # Each file's name, and the offset where it starts.
+    words: int
