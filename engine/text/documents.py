@@ -1,0 +1,45 @@
+"""What goes into reading, and what comes out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or folder that the user gave. The overrides apply to every file in a folder."""
+
+    path: Path
+    encoding: str | None = None
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class Document:
+    """One file's text, as training will see it."""
+
+    path: Path
+    text: str
+    words: int
+    encoding: str | None = None  # A codec's name, or None where the format leaves no choice.
+    tidied: tuple[str, ...] = ()  # What was changed or left out, in plain phrases.
+    columns: tuple[str, ...] = ()
+    column: str | None = None
+    rows: tuple[str, ...] = ()  # A table's cells in `column`. `text` has blank lines between them.
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that gave no text."""
+
+    path: Path
+    reason: str  # A full sentence that names the file and the cause.
+    columns: tuple[str, ...] = ()  # Not empty when the user must choose the text column.
+    duplicate: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Progress. Only the ratio has a meaning, and `total` is 0 while folders are being listed."""
+
+    done: int
+    total: int
