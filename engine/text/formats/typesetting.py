@@ -1,0 +1,155 @@
+"""Undo typesetting: turn lines on pages back into paragraphs and stanzas."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from engine.text.joining import Joiner
+from engine.text.signs import WIDE, ends_sentence, percentile, runs_on, share, spread
+
+_PAGE_NUMBER = re.compile(r"(?i:page )?[-–—\[( ]*(\d{1,4}|[ivx]{1,6})( ?(/|of) ?\d+)?[-–—\]) ]*")
+_NUMBER = re.compile(r"\d{1,6}")
+_BULLET = re.compile(r"[•◦▪‣\uf0b7]|\d{1,2}[.)] ")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str
+    page: int
+    left: float
+    right: float
+    bottom: float  # Measured upwards.
+    height: float
+
+
+def drop_furniture(pages: list[list[Line]]) -> list[Line]:
+    """Leave out page numbers, and the lines that page after page has in its margins."""
+    lines = [line for page in pages for line in page]
+    leading = _leading(lines)
+    height = percentile([line.height for line in lines], 0.5)
+    margins = [line for page in pages for line in _in_margins(page, leading)]
+    repeats = Counter(key for line in margins for key in _repeat_keys(line))
+    needed = 2 if len(pages) < 6 else 3
+
+    def is_furniture(line: Line) -> bool:
+        is_last = line.bottom <= min(other.bottom for other in pages[line.page])
+        if is_last and _PAGE_NUMBER.fullmatch(line.text):
+            return True
+        is_heading = line.height > 1.25 * height
+        return not is_heading and any(repeats[key] >= needed for key in _repeat_keys(line))
+
+    furniture = set(filter(is_furniture, margins))
+    return [line for line in lines if line not in furniture] or lines
+
+
+def flow(lines: list[Line]) -> str:
+    """Join the lines that reach the margin, and put a blank line where the page shows a gap."""
+    if share(_is_right_to_left, spread(lines, 100)) > 0.5:
+        lines = [replace(line, left=-line.right, right=-line.left) for line in lines]
+    leading = _leading(lines)
+    wrapped = _find_wrapped(lines, leading)
+    joiner = Joiner("\n".join(line.text for line in lines), typeset=True)
+    pieces = []
+    for index, (line, following) in enumerate(pairwise(lines)):
+        if index in wrapped:
+            pieces.append(joiner.lead_in(line.text, following.text))
+            continue
+        beside_prose = index - 1 in wrapped or (index + 1 in wrapped and ends_sentence(line.text))
+        turns_page = line.page != following.page and ends_sentence(line.text)
+        apart = beside_prose or turns_page or _is_apart(line, following, leading)
+        pieces.append(line.text + ("\n\n" if apart else "\n"))
+    return "".join([*pieces, lines[-1].text])
+
+
+def _find_wrapped(lines: list[Line], leading: float) -> set[int]:
+    """The indices of the lines whose paragraph carries on in the next."""
+    edges = _column_edges(lines)
+    full, inside = {}, set()
+    for index, (line, following) in enumerate(pairwise(lines)):
+        if _is_apart(line, following, leading) or _BULLET.match(following.text):
+            continue
+        left, right = edges[index]
+        word = following.text[:2] if WIDE.match(following.text) else following.text.split()[0]
+        room = (following.right - following.left) * (len(word) + 1) / len(following.text)
+        carries_on = runs_on(line.text, following.text)
+        slack = (right - left) * (0.04 if ends_sentence(line.text) else 0.12)
+        indent = following.left - edges[index + 1][0]
+        opens_paragraph = indent > 0.6 * line.height and ends_sentence(line.text)
+        if opens_paragraph and line.left - left > 0.6 * line.height:  # Or a quotation goes on.
+            opens_paragraph = not (index - 1 in full and abs(line.left - following.left) < 1)
+        if carries_on and line.right > (left + right) / 2:
+            inside.add(index)
+        is_long = len(line.text) > 24 or WIDE.search(line.text[10:])
+        if is_long and line.right + room > right - slack and not opens_paragraph:
+            full[index] = carries_on
+    # The longest lines of a poem reach the margin too, but few of them end in mid-sentence.
+    is_prose = share(bool, list(full.values())) >= 0.4 and len(inside & set(full)) > 0.7 * len(
+        inside
+    )
+    return set(full) if is_prose else set()
+
+
+def _column_edges(lines: list[Line]) -> list[tuple[float, float]]:
+    """The left and right edge of the column that each line stands in."""
+    middle = (
+        percentile([line.left for line in lines], 0.05)
+        + percentile([line.right for line in lines], 0.95)
+    ) / 2
+    crossing = Counter(line.page for line in lines if line.left < middle < line.right)
+    beyond = Counter(line.page for line in lines if line.left >= middle)
+    two_columns = {page for page in beyond if beyond[page] > max(3, crossing[page])}
+
+    def column(line: Line) -> Hashable:
+        side = line.left >= middle if line.page in two_columns else None
+        return side, line.page % 2  # Facing pages mirror their margins.
+
+    members = defaultdict(list)
+    for line in lines:
+        members[column(line)].append(line)
+    edges = {
+        key: (
+            percentile([line.left for line in group], 0.1),
+            percentile([line.right for line in group], 0.93),
+        )
+        for key, group in members.items()
+    }
+    return [edges[column(line)] for line in lines]
+
+
+def _leading(lines: list[Line]) -> float:
+    """The usual distance from one line down to the next."""
+    steps = [a.bottom - b.bottom for a, b in pairwise(lines) if a.page == b.page]
+    height = percentile([line.height for line in lines], 0.5)
+    return min(percentile([step for step in steps if step > height / 2], 0.25), 2.5 * height)
+
+
+def _is_apart(line: Line, following: Line, leading: float) -> bool:
+    resized = max(line.height, following.height) > 1.3 * min(line.height, following.height)
+    gap = line.page == following.page and line.bottom - following.bottom > 1.2 * leading
+    return gap or (resized and not runs_on(line.text, following.text))
+
+
+def _in_margins(page: list[Line], leading: float) -> set[Line]:
+    """The few lines at the top and at the foot of a page that stand clear of the rest."""
+    ordered = sorted(page, key=lambda line: line.bottom)
+    found = set(ordered) if len(ordered) == 1 else set()
+    for edge in (ordered[:4], ordered[:-5:-1]):
+        for count, (line, inner) in enumerate(pairwise(edge), 1):
+            if abs(line.bottom - inner.bottom) > 1.3 * leading:
+                found.update(edge[:count])
+                break
+    return found
+
+
+def _repeat_keys(line: Line) -> set[Hashable]:
+    """A running head repeats exactly, or but for a number that keeps step with the pages."""
+    words, level = _NUMBER.sub("", line.text), round(line.bottom / 4)
+    steps = (int(number) - line.page for number in _NUMBER.findall(line.text))
+    return {(line.text, level), *((words, level, step) for step in steps)}
+
+
+def _is_right_to_left(line: Line) -> bool:
+    return unicodedata.bidirectional(line.text[len(line.text) // 2]) in ("R", "AL")
