@@ -1,0 +1,139 @@
+"""A text file as the editor holds it, so that saving changes only what the user changed. No Qt."""
+
+import codecs
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from engine.errors import UnderstudyError
+from engine.files import write_atomically
+from engine.text.documents import Reading, Skipped, Source
+from engine.text.work import Unreadable
+
+LARGEST_CHARACTERS = 20_000_000  # Qt's editor would freeze the window over much more.
+# Qt takes every one of these as the end of a paragraph, and forgets which it was.
+_LINE_END = re.compile("(\r\n|[\r\n\u2029\ufdd0\ufdd1])")
+_MARKS = {  # UTF-32 first, because its mark starts with that of UTF-16.
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_DOCUMENT_SUFFIXES = {".doc", ".docx", ".odt", ".rtf", ".epub", ".pdf", ".pages", ".understudy"}
+_PAGE_SUFFIXES = {".htm", ".html", ".xhtml"}
+_DOCUMENT_STARTS = (b"PK\x03\x04", b"%PDF-", b"{\\rtf", b"\xd0\xcf\x11\xe0")
+
+
+@dataclass(frozen=True)
+class Manuscript:
+    path: Path | None = None
+    stored: str = ""  # With the file's own line ends.
+    encoding: str = "utf-8"
+    mark: bytes = b""  # The byte order mark, if the file has one.
+    plain: bool = True  # False for text drawn out of a document, which saving would destroy.
+
+    @property
+    def text(self) -> str:
+        return _LINE_END.sub("\n", self.stored)
+
+    def save(self, text: str, path: Path) -> "Manuscript":
+        if _is_document(path) or (not self.plain and path == self.path):
+            raise UnderstudyError(
+                f"“{path.name}” is not a plain text file, and Understudy saves only plain text. "
+                "Choose a name that ends in .txt."
+            )
+        saved = replace(self, path=path, stored=self._with_line_ends(text), plain=True)
+        if not _fits(saved.stored, saved.encoding):
+            saved = replace(saved, encoding="utf-8", mark=b"")
+        write_atomically(path, saved.mark + saved.stored.encode(saved.encoding, "replace"))
+        return saved
+
+    def _with_line_ends(self, text: str) -> str:
+        parts = _LINE_END.split(self.stored)
+        old_lines, old_ends = parts[::2], parts[1::2]
+        counts = Counter(old_ends)
+        usual = max(("\n", "\r\n", "\r"), key=counts.__getitem__)
+        if counts.keys() <= {usual}:
+            return text.replace("\n", usual)
+        # A file with mixed line ends: each line that is still there keeps its own.
+        *lines, last = text.split("\n")
+        ends = [usual] * len(lines)
+        for _, start, stop, new_start, new_stop in SequenceMatcher(
+            None, old_lines[:-1], lines
+        ).get_opcodes():
+            size = min(stop - start, new_stop - new_start)
+            ends[new_start : new_start + size] = old_ends[start : start + size]
+        for index in range(1, len(lines)):
+            if ends[index - 1] + lines[index] + ends[index] == "\r\n":
+                ends[index] = "\r\n"  # Or the two ends would be read back as one.
+        return "".join(line + end for line, end in zip(lines, ends, strict=True)) + last
+
+
+def read_manuscript(path: Path) -> Manuscript:
+    """Runs on the file worker, which also bears the slow imports."""
+    if os.path.isdir(path):  # noqa: PTH112 Unlike Path's, it never raises.
+        raise UnderstudyError(f"“{path.name}” is a folder. Open one of the files in it.")
+    manuscript = _read_plain(path)
+    if manuscript is None:
+        manuscript = Manuscript(path, _read_document(path), plain=False)
+    _check_size(path, len(manuscript.stored))
+    return manuscript
+
+
+def _read_plain(path: Path) -> Manuscript | None:
+    """The file, if it is text that would be written back byte for byte."""
+    from engine.text.decoding import detect_encoding
+
+    try:
+        if not path.is_file() or _is_document(path) or path.suffix.lower() in _PAGE_SUFFIXES:
+            return None
+        _check_size(path, path.stat().st_size // 2)
+        whole = path.read_bytes()
+        mark = next(filter(whole.startswith, _MARKS), b"")
+        data = whole.removeprefix(mark)
+        encoding = _MARKS.get(mark, "utf-8")
+        if not (mark or _is_exact(data, encoding)):
+            encoding = detect_encoding(data)
+    except (OSError, Unreadable):
+        return None  # Reading it as a document gives the words for why.
+    exact = _is_exact(data, encoding)
+    return Manuscript(path, data.decode(encoding), encoding, mark) if exact else None
+
+
+def _read_document(path: Path) -> str:
+    from engine.text.reading import read_sources
+
+    events = read_sources([Source(path)], verbatim=True)
+    found = next(event for event in events if not isinstance(event, Reading))
+    if isinstance(found, Skipped):
+        raise UnderstudyError(found.reason)
+    return found.text
+
+
+def _check_size(path: Path, characters: int) -> None:
+    if characters > LARGEST_CHARACTERS:
+        raise UnderstudyError(f"“{path.name}” is too long to edit here. You can still train on it.")
+
+
+def _is_exact(data: bytes, encoding: str) -> bool:
+    text = data.decode(encoding, "replace")
+    return "\0" not in text and text.encode(encoding, "replace") == data
+
+
+def _fits(text: str, encoding: str) -> bool:
+    """Some codecs swap a character for a look-alike rather than fail, so read it back."""
+    return text.encode(encoding, "replace").decode(encoding, "replace") == text
+
+
+def _is_document(path: Path) -> bool:
+    if path.suffix.lower() in _DOCUMENT_SUFFIXES:
+        return True
+    try:
+        with path.open("rb") as file:
+            return file.read(8).startswith(_DOCUMENT_STARTS)
+    except OSError:
+        return False

@@ -1,0 +1,1 @@
+"""The saved models, as the window lists them."""

@@ -1,0 +1,1 @@
+"""Choosing text, starting a run and watching it."""

@@ -1,0 +1,168 @@
+"""The main window: puts the parts together, and closes without losing anything."""
+
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer, QUrl
+from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QWidget
+
+from desktop_app.actions import Actions
+from desktop_app.editor.desk import Desk
+from desktop_app.editor.files import Files
+from desktop_app.editor.page import Page
+from desktop_app.models.panel import ModelsPanel
+from desktop_app.notices import Notices
+from desktop_app.preferences import preferences
+from desktop_app.training.panel import TrainingPanel
+from desktop_app.training.setup import Setup
+from desktop_app.training.trainer import Trainer, load_engine
+from desktop_app.widgets import dropped_paths, label
+from desktop_app.worker import Job, Worker
+from desktop_app.writing.author import Author
+from desktop_app.writing.panel import WritingPanel
+from engine.files import data_directory
+
+ABOUT = (
+    "Understudy trains a small GPT on your own writing, then writes with it.\n\n"
+    "Your text never leaves this computer. A copy of the text that a model learned from is kept "
+    "beside that model, so that it can train further, and is deleted with it."
+)
+STATUS_MILLISECONDS = 8000
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAcceptDrops(True)
+        self._closing = False
+        self.model_worker = Worker("model", self)  # Imports torch and owns every tensor.
+        self.file_worker = Worker("files", self)
+        self.commands = Actions(self)
+        self.notices = Notices()
+        self.page: Page = Page()
+        self.desk = Desk(self.page, self.notices, self.commands)
+        self.files = Files(self.page, self.file_worker, self.notices)
+        self.models = ModelsPanel(self.commands, self.file_worker, self.notices)
+        self.writing = WritingPanel(self.commands)
+        self.author: Author = Author(self.page, self.model_worker, self.notices)
+        self.training = TrainingPanel(self.commands)
+        self.trainer: Trainer = Trainer(self.training, self.models, self.model_worker, self.notices)
+        self.setup = Setup(self.trainer, self.models, self.file_worker, self.notices)
+        self._arrange()
+        self._connect()
+        self._refresh()
+        self._show_title()
+        self.page.setFocus()
+        # The first listing loads numpy, and then torch is loaded, so both wait for the window.
+        QTimer.singleShot(50, self, self.models.refresh)
+
+    def train(self) -> None:
+        self.setup.new_model([self.files.source] if self.files.source else [])
+
+    def generate(self) -> None:
+        if (model := self.models.selected) and model.record:
+            self.author.start(model.path, model.record.form, self.writing.request())
+            self.page.setFocus()
+
+    def stop(self) -> None:
+        if self.author.running:
+            self.author.stop()
+        else:
+            self.trainer.stop()
+
+    def save_list(self) -> None:
+        self.files.save_list(self.author.items)
+
+    def show_data_folder(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(data_directory()))
+
+    def about(self) -> None:
+        QMessageBox.about(self, "About Understudy", ABOUT)
+
+    def join_workers(self) -> None:
+        for worker in (self.model_worker, self.file_worker):
+            worker.close()
+        self.model_worker.join()
+        self.file_worker.join(2)  # It only reads, so a slow file is not worth waiting for.
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.ignore()
+        if not (self._closing or self.files.may_discard()):
+            return
+        if self.trainer.running:
+            self._set_closing(True)
+            self.trainer.stop()
+        else:
+            preferences().setValue("geometry", self.saveGeometry())
+            event.accept()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if dropped_paths(event.mimeData()) and not self.trainer.running:
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.setup.new_model(dropped_paths(event.mimeData()))
+
+    def _arrange(self) -> None:
+        area = Qt.DockWidgetArea
+        self.setCentralWidget(self.desk)
+        self._dock("&Models", self.models, area.LeftDockWidgetArea)
+        self._dock("&Writing", self.writing, area.RightDockWidgetArea)
+        self._training_dock = self._dock("&Training", self.training, area.BottomDockWidgetArea)
+        self._training_dock.hide()
+        self.training.dismissed.connect(self._training_dock.hide)
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().addPermanentWidget(label("Your text stays on this computer", "status"))
+        geometry = preferences().value("geometry")
+        if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
+            self.resize(self.screen().availableSize().boundedTo(QSize(1360, 880)) * 0.94)
+
+    def _dock(self, title: str, panel: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
+        name = title.replace("&", "")
+        dock = QDockWidget(name, self)
+        dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
+        dock.setTitleBarWidget(QWidget())  # Each panel has a heading of its own.
+        dock.setWidget(panel)
+        dock.toggleViewAction().setText(title)
+        self.addDockWidget(area, dock)
+        self.commands.menus["&View"].addAction(dock.toggleViewAction())
+        return dock
+
+    def _connect(self) -> None:
+        page = self.page
+        for signal in (page.undoAvailable, page.redoAvailable, page.copyAvailable):
+            signal.connect(self.commands.refresh)
+        for part in (self.models, self.trainer, self.author):
+            part.changed.connect(self._refresh)
+        for reporter in (self.files, self.author):
+            reporter.reported.connect(self._report)
+        self.files.changed.connect(self._show_title)
+        self.files.leaving.connect(self.author.stop)
+        self.trainer.started.connect(self._training_dock.show)
+        self.trainer.ended.connect(self._finish_closing)
+        self.models.interrupted.connect(self.setup.offer_to_finish)
+        self.models.first_listed.connect(self._load_engine)
+
+    def _load_engine(self) -> None:
+        self.model_worker.start(Job(load_engine(), lambda _: None, self.notices.warn))
+
+    def _refresh(self) -> None:
+        self.commands.refresh()
+        self.writing.show_state(self.models.selected, self.author.running)
+        self.desk.show_state(self.models.is_empty and not self.trainer.running, self.models.record)
+
+    def _report(self, message: str) -> None:
+        self.statusBar().showMessage(message, STATUS_MILLISECONDS)
+
+    def _show_title(self) -> None:
+        name = self.files.name.replace("[*]", "[*][*]")  # Doubled, it stands for itself.
+        self.setWindowTitle(f"{name}[*] – Understudy")
+        self.setWindowModified(self.page.document().isModified())
+
+    def _set_closing(self, closing: bool) -> None:
+        """While the run saves its model, take no more typing, because it would not be saved."""
+        self._closing = closing
+        self.setEnabled(not closing)
+
+    def _finish_closing(self, problem: str) -> None:
+        if self._closing and not problem:  # A model that could not be saved is worth staying for.
+            self.close()
+        self._set_closing(False)
