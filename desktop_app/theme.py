@@ -27,6 +27,7 @@ class Colours:
     accent_hover: str
     on_accent: str
     selection: str
+    marked: str  # Behind selected text.
     warning: str
     warning_paper: str
 
@@ -42,6 +43,7 @@ LIGHT = Colours(
     accent_hover="#155652",
     on_accent="#ffffff",
     selection="#d5e6e0",
+    marked="#b5dad2",
     warning="#a3391f",
     warning_paper="#fae6dd",
 )
@@ -56,6 +58,7 @@ DARK = Colours(
     accent_hover="#90d8cd",
     on_accent="#0f2523",
     selection="#2a4442",
+    marked="#35625d",
     warning="#f2a48c",
     warning_paper="#442b25",
 )

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 from desktop_app.theme import book_font
 from desktop_app.widgets import dropped_paths
 
-LINE_CHARACTERS = 72  # Longer lines are tiring to read.
+LINE_DIGITS = 72  # Wider lines are tiring to read, and narrower ones break hard-wrapped files.
 LEAST_MARGIN = 36
 
 
@@ -16,7 +16,7 @@ class Page(QPlainTextEdit):
         super().__init__()
         self.setObjectName("page")
         self.setAccessibleName("Page")
-        self.setFont(book_font(self.font().pointSizeF() * 1.35))
+        self.setFont(book_font(self.font().pointSizeF() * 1.25))
         self.setTabStopDistance(self.fontMetrics().horizontalAdvance("0") * 4)
         self.setCursorWidth(2)
         self.cursorPositionChanged.connect(self._type_untinted)
@@ -56,13 +56,13 @@ class Page(QPlainTextEdit):
         if event.matches(QKeySequence.StandardKey.InsertLineSeparator):
             self.insertPlainText("\n")  # Qt's own U+2028 is a line end to few other programs.
             self.ensureCursorVisible()
-        elif event.key() == Qt.Key.Key_Backtab or (event.key() == Qt.Key.Key_F6):
+        elif event.key() in (Qt.Key.Key_Backtab, Qt.Key.Key_F6):
             self.window().focusNextPrevChild(event.key() == Qt.Key.Key_F6)  # Tab itself indents.
         else:
             super().keyPressEvent(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        line = self.fontMetrics().horizontalAdvance("a quiet line") * LINE_CHARACTERS // 12
+        line = self.fontMetrics().horizontalAdvance("0" * LINE_DIGITS)
         side = max((self.width() - line) // 2, LEAST_MARGIN)
         if side != self.viewportMargins().left():
             self.setViewportMargins(side, LEAST_MARGIN, side, LEAST_MARGIN // 2)

@@ -122,6 +122,7 @@ class ModelsPanel(QWidget):
                 item.setToolTip(tooltip(_facts(model)))
                 self.list.addItem(item)
             names = [model.name for model in self._models]
+            self._wanted = self._wanted or next(iter(names), "")
             self.list.setCurrentRow(names.index(self._wanted) if self._wanted in names else 0)
         first, self.listed = not self.listed, True
         self._show_selected()

@@ -83,6 +83,12 @@ class Chooser(QWidget):
             self._job.cancel()
             self._end("")
 
+    def release(self) -> None:
+        """Let go of the text now. Python may keep a closed dialog long into the run."""
+        self.material = Material()
+        self.stop_reading()
+        self.preview.show_material(self.material)
+
     def _drop_zone(self) -> QFrame:
         files = button("Choose files…", "primary")
         files.setAutoDefault(True)

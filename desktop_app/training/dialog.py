@@ -126,7 +126,7 @@ class TextDialog(LessonDialog):
 
         self.chooser.changed.connect(self._show_material)
         self.chooser.failed.connect(self.show_problem)
-        self.finished.connect(self.chooser.stop_reading)
+        self.finished.connect(self.chooser.release)
         self._show_material()
 
     def lesson(self) -> Lesson:
