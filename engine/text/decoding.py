@@ -48,14 +48,18 @@ def decode(data: bytes, encoding: str | None, notes: list[str]) -> tuple[str, st
     """The text with its line ends unified, and the name of the codec that read it."""
     try:
         codec = codecs.lookup(encoding or detect_encoding(data)).name.removesuffix("-sig")
+        if codec == "utf-8":  # Far cheaper on bytes than on text, which may be four times larger.
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removeprefix(codecs.BOM_UTF8)
         text = data.decode(codec, "replace")
     except LookupError:
         raise Unreadable(f"cannot be read as “{encoding}”, which is not an encoding") from None
+    if codec == "utf-7":
+        text = mend_surrogates(text)
     if "\ufffd" in text:
         note(notes, "Found " + counted(text.count("\ufffd"), "unreadable character"))
     return unify_line_ends(text).removeprefix("\ufeff"), codec
 
 
 def mend_surrogates(text: str) -> str:
-    """RTF and JSON spell an emoji as two halves, and half of one cannot be encoded."""
+    """RTF, JSON and UTF-7 spell an emoji as two halves, and half of one cannot be encoded."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from engine.text.corpus import Form
 from engine.text.documents import Document
@@ -56,9 +57,11 @@ def _form_of(document: Document) -> Form:
     text = excerpt(document.text)
     if _is_program(document) or is_play(text):
         return "text"
-    if _is_one_item_a_line(text):
+    split = find_splitter(text)
+    # Long runs of names under headings are still a list of names.
+    if _is_one_item_a_line(text) and not (split and len(split(text)) > text.count("\n") / 12):
         return "lines"
-    return "blocks" if find_splitter(text) else "text"
+    return "blocks" if split else "text"
 
 
 def _is_program(document: Document) -> bool:
@@ -72,10 +75,11 @@ def _is_one_item_a_line(text: str) -> bool:
     if len(lines) < 5 or share(ends_clause, lines) > 0.12:  # Verse pauses at the ends of lines.
         return False
     blank = 1 - len(filled) / len(everything)
+    double_spaced = not any(all(pair) for pair in pairwise(everything))
     sentences = share(ends_sentence, lines)
     if percentile([count_words(line) for line in lines], 0.75) <= 3 and sentences < 0.3:
-        return blank < 0.15 or blank > 0.45  # Names may come in groups, or double-spaced.
-    if blank > 0.03 and not (blank > 0.45 and sentences < 0.1):
+        return blank < 0.15 or double_spaced  # Names may come in groups.
+    if blank > 0.03 and not (double_spaced and sentences < 0.1):
         return False
     lengths = [columns(line) for line in lines]
     if percentile(lengths, 0.95) > 220 or share(lambda line: line[0].isspace(), lines) > 0.1:

@@ -6,7 +6,7 @@ from itertools import islice
 
 from engine.text.signs import WIDE
 
-_BROKEN_WORD = re.compile(r"-\n *(\w+)")
+_BROKEN_WORD = re.compile(r"-(?<=[^\W\d]-)\n *(\w+)")
 _LAST_WORD = re.compile(r"\w*$")
 _FIRST_WORD = re.compile(r"\w*")
 
@@ -25,6 +25,8 @@ class Joiner:
             return line[:-1] if self._splits_word(line, following) else line
         if last in "-—" and line.rstrip("-—")[-1:].strip() and following[0].isalpha():
             return line
+        if following.startswith("--") and following[2:3].strip("- ") and last.isalnum():
+            return line
         if max(last, following[0]) > "\u2000" and _is_wide(line[-2:] + following[:2]):
             return line
         return line + " "
@@ -42,7 +44,7 @@ class Joiner:
         for match in islice(_BROKEN_WORD.finditer(self._text), 12):
             head = _find(_LAST_WORD, self._text[max(0, match.start() - 30) : match.start()])
             votes += (head + match[1] in self._text) - (f"{head}-{match[1]}" in self._text)
-        return votes >= 0 if self._typeset else votes > 0
+        return votes >= 0 if self._typeset else votes >= 2
 
     @cached_property
     def _compounds(self) -> set[str]:

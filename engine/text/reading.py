@@ -104,7 +104,7 @@ def _read(file: File, verbatim: bool) -> Work[Document]:
         yield 0.9 + 0.1 * done / (len(text) or 1)
         words += count_words(section)
         done += len(section)
-    if not words:
+    if not words or text.isspace():
         raise Unreadable("has no text in it")
     if table is None:
         return Document(file.path, text, words, encoding, tuple(notes))

@@ -13,6 +13,8 @@ PAUSES = frozenset(",;:—–，、；：،؛")
 OPENERS = "\"'‘“„‚«»‹([_*¿¡「『（"
 CLOSERS = "\"'’”“»«›)]_*」』）"
 
+_WIDE_LEAD_BYTES = range(0xE3, 0xEA)
+_SPACE_OR_X = bytes(ord(" " if byte <= ord(" ") else "x") for byte in range(256))
 _SOURCE_SUFFIX = re.compile(
     r"\.(py|[jt]sx?|[ch](pp)?|cc|cs|java|kt|go|rs|rb|php|swift|lua|gd|pl|r|hs|sh|bat|sql|css|xml"
     r"|ya?ml|toml|ini|lisp|el|asm)"
@@ -68,7 +70,9 @@ def columns(line: str) -> int:
 
 def count_words(text: str) -> int:
     """As in a word processor, each Chinese or Japanese character counts as a word."""
-    if text.isascii():
-        return len(text.split())
-    spaced, runs = WIDE.subn(" ", text)
-    return len(spaced.split()) + len(text) - len(spaced) + runs
+    data, wide = text.encode(), 0
+    if any(byte in data for byte in _WIDE_LEAD_BYTES):
+        spaced, runs = WIDE.subn(" ", text)
+        data, wide = spaced.encode(), len(text) - len(spaced) + runs
+    # Counting where words start is several times faster than making a list of them.
+    return wide + (b" " + data).translate(_SPACE_OR_X).count(b" x")

@@ -1,5 +1,6 @@
 """Remove what is an accident of how a text was stored. Tidying twice equals tidying once."""
 
+import io
 import re
 import unicodedata
 from collections.abc import Callable
@@ -21,22 +22,24 @@ def unify_line_ends(text: str) -> str:
 
 def tidy(text: str, notes: list[str], *, join_lines: bool = True) -> Work[str]:
     """Return the tidied text, and add to `notes` what was done."""
-    pieces = list(sections(unify_line_ends(text)))
-    del text  # Here and below, so that a large text is never held three times.
-    yield from scaled(_change(pieces, lambda piece: clean(piece, notes)), 0, 0.4)
-    done = 0.4
-    while True:  # Joining can reveal a passage that was wrapped at another width.
-        text = _strip_book("".join(pieces), notes)
-        if not join_lines:
-            return text
-        pieces.clear()
-        pieces += sections(text)
+    text = unify_line_ends(text)
+    cleaned = yield from scaled(_rewrite(text, lambda section: clean(section, notes)), 0, 0.4)
+    if cleaned is not None:
+        del text  # Before decoding, so that a large text is not held twice.
+        text = cleaned.decode()
+        del cleaned
+    text = _strip_book(text, notes)
+    left = 0.6
+    # Repeat until nothing changes: joining can reveal a passage that has another width.
+    while join_lines:
+        joined = yield from scaled(_rewrite(text, _unwrap), 1 - left, 1 - left / 5)
+        if joined is None:
+            break
         del text
-        rest = (1 - done) * 0.8
-        if not (yield from scaled(_change(pieces, _unwrap), done, done + rest)):
-            return "".join(pieces)
+        text = _strip_book(joined.decode(), notes)
         note(notes, JOINED)
-        done += rest
+        left /= 5
+    return text
 
 
 def clean(text: str, notes: list[str]) -> str:
@@ -59,13 +62,18 @@ def note(notes: list[str], phrase: str) -> None:
         notes.append(phrase)
 
 
-def _change(pieces: list[str], change: Callable[[str], str]) -> Work[bool]:
+def _rewrite(text: str, change: Callable[[str], str]) -> Work[bytes | None]:
+    """The changed text, as UTF-8 because that is compact, or None if nothing changed."""
+    result = io.BytesIO()
     changed = False
-    for index, piece in enumerate(pieces):
-        yield index / len(pieces)
-        pieces[index] = change(piece)
-        changed |= pieces[index] != piece
-    return changed
+    done = 0
+    for section in sections(text):
+        yield done / (len(text) or 1)
+        done += len(section)
+        rewritten = change(section)
+        changed |= rewritten != section
+        result.write(rewritten.encode())
+    return result.getvalue() if changed else None
 
 
 def _strip_book(text: str, notes: list[str]) -> str:

@@ -57,9 +57,9 @@ def unwrap(text: str) -> str:
 
 
 def _find_layout(lines: list[str], text: str) -> _Layout | None:
-    places = spread(range(len(lines) - 1), 250)
+    places = spread(range(len(lines) - 1), 200)
     breaks = [(lines[i], lines[i + 1]) for i in places if lines[i] and lines[i + 1]]
-    if len(breaks) < 2:
+    if not breaks:
         return None
     if share(lambda pair: WIDE.search(pair[0]), breaks) > 0.5:
         # Some programs wrap Chinese and Japanese by columns, and others by characters.
@@ -85,7 +85,8 @@ def _fit(breaks: list[Break], measure: Callable[[str], int], narrowest: int) -> 
     if width < 1.5 * narrowest:  # Lines of verse are this long, so ask for more proof.
         forced = exact and len(reaches) >= 8
     else:
-        forced = sum(reach > near for reach in reaches) >= max(2, 0.85 * len(inside))
+        needed = max(min(2, len(breaks)), 0.85 * len(inside))
+        forced = sum(reach > near for reach in reaches) >= needed
     if not forced:
         return None
 
@@ -110,13 +111,18 @@ def _join_block(lines: list[str], layout: _Layout, joiner: Joiner) -> list[str]:
     if _keeps_its_lines(lines, layout):
         return lines
     measure, nearly_full, longest = layout.measure, 0.8 * layout.width, 1.2 * layout.width
-    margin = max(layout.indent, min(map(_indent, lines)))
+    margin = max(layout.indent, min(map(_indent, lines)) if lines[-1][0].isspace() else 0)
     paragraphs = []
     pieces = []
     piece = lines[0]
     for line, following in pairwise(lines):
+        is_long = nearly_full < measure(line) < longest
+        if is_long and following[0].islower() and line[-1] not in "-—":
+            pieces.append(piece + " ")  # By far the commonest case, so it has a short cut.
+            piece = following
+            continue
         start = following.lstrip()
-        if nearly_full < measure(line) < longest and start[0].islower():  # By far the commonest.
+        if is_long and start[0].islower():
             joins = True
         elif measure(line) >= longest or _MARKER.match(following):
             joins = False
@@ -139,11 +145,16 @@ def _join_block(lines: list[str], layout: _Layout, joiner: Joiner) -> list[str]:
 
 def _keeps_its_lines(lines: list[str], layout: _Layout) -> bool:
     """Whether a block amid wrapped prose is a poem, a list or a piece of code."""
+    if lines[1][0].islower() and layout.measure(lines[0]) > layout.full and "=" not in lines[0]:
+        return False
     forced = (_reach(*pair, layout.measure) > layout.full for pair in pairwise(lines))
     if not any(forced) or ((lines[0][0] in " \t`" or "=" in lines[0]) and is_code(lines)):
         return True
-    if len(lines) < 3 or not all(map(is_capitalised, lines[1:])):
+    if not all(map(is_capitalised, lines[1:])):
         return False
+    if min(map(_indent, lines)) > layout.indent:
+        return True
+    # In prose, one or two lines in a row may start with a name by chance.
     return share(_is_punctuated, lines[:-1]) > 0.5 and (len(lines) > 3 or not all(forced))
 
 

@@ -34,7 +34,7 @@ def _read_lines(text: str, notes: list[str], first_fault: int) -> Iterator[Any]:
     for section in sections(text):
         for line in filter(str.strip, section.split("\n")):
             try:
-                value = decode(line)
+                value = decode(line.rstrip(", "))
             except ValueError:
                 bad += 1
             else:

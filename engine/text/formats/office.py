@@ -58,6 +58,8 @@ def read_odt(path: Path, notes: list[str]) -> Work[str]:
         note(notes, _ASIDES)
     for element in reversed(body.get_elements(f"{_ODT_ASIDES} | {_ODT_UNSEEN}")):
         element.delete()
+    for link in body.get_elements(".//text:a"):
+        link.tag = "text:span"  # The library would spell a link in Markdown.
     elements = body.get_elements(
         ".//*[self::text:p or self::text:h][not(ancestor::text:p or ancestor::text:h)]"
     )

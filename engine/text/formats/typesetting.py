@@ -67,29 +67,37 @@ def flow(lines: list[Line]) -> str:
 def _find_wrapped(lines: list[Line], leading: float) -> set[int]:
     """The indices of the lines whose paragraph carries on in the next."""
     edges = _column_edges(lines)
-    full, inside = {}, set()
+    spare = [right - line.right for line, (_, right) in zip(lines, edges, strict=True)]
+    inside = {  # The long lines that end in mid-sentence.
+        index
+        for index, (line, following) in enumerate(pairwise(lines))
+        if runs_on(line.text, following.text)
+        and line.right - line.left > spare[index]
+        and not _is_apart(line, following, leading)
+    }
+    justified = share(lambda index: abs(spare[index]) < 2, list(inside)) > 0.7
+
+    full: set[int] = set()
     for index, (line, following) in enumerate(pairwise(lines)):
-        if _is_apart(line, following, leading) or _BULLET.match(following.text):
+        is_short = len(line.text) <= 24 and not WIDE.search(line.text[10:])
+        if is_short or _is_apart(line, following, leading) or _BULLET.match(following.text):
             continue
         left, right = edges[index]
-        word = following.text[:2] if WIDE.match(following.text) else following.text.split()[0]
-        room = (following.right - following.left) * (len(word) + 1) / len(following.text)
-        carries_on = runs_on(line.text, following.text)
-        slack = (right - left) * (0.04 if ends_sentence(line.text) else 0.12)
-        indent = following.left - edges[index + 1][0]
-        opens_paragraph = indent > 0.6 * line.height and ends_sentence(line.text)
-        if opens_paragraph and line.left - left > 0.6 * line.height:  # Or a quotation goes on.
-            opens_paragraph = not (index - 1 in full and abs(line.left - following.left) < 1)
-        if carries_on and line.right > (left + right) / 2:
-            inside.add(index)
-        is_long = len(line.text) > 24 or WIDE.search(line.text[10:])
-        if is_long and line.right + room > right - slack and not opens_paragraph:
-            full[index] = carries_on
+        room = _first_word_width(following) + 0.12 * (right - left)
+        if ends_sentence(line.text):  # It may end its paragraph, so it must be really full.
+            room = 2 if justified else room - 0.08 * (right - left)
+            in_quotation = index - 1 in full and abs(line.left - following.left) < 1
+            if following.left - edges[index + 1][0] > 0.6 * line.height and not in_quotation:
+                continue
+        if spare[index] < room:
+            full.add(index)
     # The longest lines of a poem reach the margin too, but few of them end in mid-sentence.
-    is_prose = share(bool, list(full.values())) >= 0.4 and len(inside & set(full)) > 0.7 * len(
-        inside
-    )
-    return set(full) if is_prose else set()
+    return full if len(full & inside) >= max(0.4 * len(full), 0.7 * len(inside)) else set()
+
+
+def _first_word_width(line: Line) -> float:
+    word = line.text[:1] if WIDE.match(line.text) else line.text.split()[0]
+    return (line.right - line.left) * (len(word) + 1) / len(line.text)
 
 
 def _column_edges(lines: list[Line]) -> list[tuple[float, float]]:
