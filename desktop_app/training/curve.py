@@ -52,9 +52,9 @@ class Curve(QWidget):
             return
         latest = self.checks[-1]
         painter.drawText(whole, Align.AlignTop | Align.AlignRight, clock(latest.seconds))
-        painter.drawText(whole, Align.AlignBottom, f"┄ Training text {latest.training:.2f}")
+        painter.drawText(whole, Align.AlignBottom, f"Training text {latest.training:.2f}")
         painter.setPen(accent)
-        held_out = f"● Held-out text {latest.held_out:.2f}"
+        held_out = f"Held-out text {latest.held_out:.2f}"
         painter.drawText(whole, Align.AlignBottom | Align.AlignRight, held_out)
 
         checks = self.checks[:: -math.ceil(len(self.checks) / MOST_POINTS)]  # Newest first.

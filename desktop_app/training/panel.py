@@ -3,7 +3,7 @@
 from typing import Literal
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QSizePolicy, QWidget
 
 from desktop_app.actions import Actions
 from desktop_app.theme import book_font
@@ -27,8 +27,9 @@ class TrainingPanel(QWidget):
         self.title = label("Nothing is training", "title")
         self.status = label(role="muted")
         self.bar = named(QProgressBar(maximum=BAR_STEPS, textVisible=False), "Progress")
-        self.verdict = label(wrap=True)
-        self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.verdict = label(role="verdict")
+        self.remark = label(role="small", wrap=True)
+        self.remark.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.curve = Curve()
         self.sample = named(QPlainTextEdit(readOnly=True), "Latest sample")
         self.sample.setPlaceholderText("A sample of its writing will appear here.")
@@ -42,12 +43,13 @@ class TrainingPanel(QWidget):
         self._close.clicked.connect(self.dismissed)
 
         buttons = row(self._pause, self._resume, self._stop, self._close, STRETCH)
-        summary = column(self.title, self.bar, self.status, self.verdict, buttons, spacing=6)
-        summary.setStretchFactor(self.verdict, 1)
+        standing = row(self.status, STRETCH, self.verdict)
+        summary = column(self.title, self.bar, standing, self.remark, buttons)
+        summary.setStretchFactor(self.remark, 1)
         layout = row(spacing=24, margin=16)
         for part, share in ((group(summary), 5), (self.curve, 4), (self.sample, 5)):
             part.setMinimumWidth(200)  # Whatever the length of the model's name.
-            part.setSizePolicy(part.sizePolicy().Policy.Ignored, part.sizePolicy().Policy.Ignored)
+            part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             layout.addWidget(part, share)
         self.setLayout(layout)
         self.setMinimumHeight(self.fontMetrics().height() * 11)
@@ -58,6 +60,7 @@ class TrainingPanel(QWidget):
         self.title.setText(f"Training “{name}”")
         self.bar.setValue(0)
         self.verdict.clear()
+        self.remark.clear()
         self.sample.clear()
         self.curve.show_checks(())
         self.show_state("running")
@@ -75,7 +78,7 @@ class TrainingPanel(QWidget):
             case Started():
                 self._device = event.device
                 self.title.setToolTip(f"{event.parameters:,} parameters")
-                self.verdict.setText(event.expectation)
+                self.remark.setText(event.expectation)
                 self.curve.show_checks(event.curve)
             case Progress():
                 self.bar.setValue(round(event.fraction * BAR_STEPS))
@@ -98,7 +101,8 @@ class TrainingPanel(QWidget):
                 self.bar.setValue(BAR_STEPS)
         else:
             self.title.setText("Training could not finish" if problem else "Training was stopped")
-            self.verdict.setText(problem or "It had not learned anything new yet.")
+            self.verdict.clear()
+            self.remark.setText(problem or "It had not learned anything new yet.")
             self._time = ""
         self.show_state("ended")
 

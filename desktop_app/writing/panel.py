@@ -57,10 +57,11 @@ class WritingPanel(QScrollArea):
 
         self.count = named(QSpinBox(minimum=1, maximum=MOST_ITEMS, value=20), "How many")
         self.start = named(QLineEdit(placeholderText="Anything"), "Starting with")
-        self.longest = OptionalNumber("Most characters in an item", 1, 100_000, "No limit")
+        self.longest = OptionalNumber("Most characters in an item", 1, 100_000, "None")
+        self.longest.setToolTip("The most characters that an item may have")
         self._for_list = group(
             column(
-                row(field("How many", self.count), field("Most letters", self.longest)),
+                row(field("How many", self.count), field("Length limit", self.longest)),
                 field("Starting with", self.start),
                 action_button(actions["save_list"], "Save list…"),
                 spacing=12,
@@ -113,7 +114,7 @@ class WritingPanel(QScrollArea):
         elif self._is_list:
             self._hint.setText(f"“{model.name}” invents items that are not in its list.")
         else:
-            self._hint.setText(f"“{model.name}” goes on from the cursor.")
+            self._hint.setText(f"“{model.name}” continues your text from the cursor.")
 
     def request(self) -> Request:
         settings = WritingSettings(

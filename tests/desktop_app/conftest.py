@@ -1,0 +1,56 @@
+"""Opens the real window, offscreen unless the environment names a platform."""
+
+import os
+from collections.abc import Callable, Iterator
+
+import pytest
+from PySide6.QtWidgets import QApplication
+from pytestqt.qtbot import QtBot
+
+from desktop_app.theme import follow_system_theme
+from desktop_app.window import Window
+from tests.desktop_app.user import User
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(scope="session")
+def themed(qapp: QApplication) -> None:
+    follow_system_theme(qapp)
+
+
+@pytest.fixture
+def launch(
+    themed: None, qtbot: QtBot, monkeypatch: pytest.MonkeyPatch
+) -> Iterator[Callable[[], User]]:
+    """Each call is a new launch of the app on this test's data folder."""
+    windows: list[Window] = []
+
+    def launch() -> User:
+        windows.append(window := Window())
+        user = User(window, qtbot, monkeypatch)
+        window.show()
+        user.wait(lambda: window.models.listed)
+        return user
+
+    yield launch
+    for window in windows:
+        window.join_workers()
+        window.hide()
+        window.deleteLater()
+
+
+@pytest.fixture
+def user(launch: Callable[[], User]) -> User:
+    return launch()
+
+
+@pytest.fixture
+def writer(model_name: str, launch: Callable[[], User]) -> User:
+    """A user who already has a model."""
+    return launch()
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    # The offscreen platform has no window manager to pass size hints to, and warns each time.
+    item.add_marker(pytest.mark.qt_log_ignore("This plugin does not support", extend=True))

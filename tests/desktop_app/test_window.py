@@ -1,0 +1,113 @@
+"""The window as a whole: the main journey, the first launch, and closing."""
+
+import subprocess
+import sys
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSpinBox,
+    QComboBox,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QSlider,
+    QWidget,
+)
+
+from desktop_app.theme import DARK, LIGHT
+from engine.library.shelf import Library
+
+
+def test_open_train_generate_and_save(launch, prose_file, tmp_path):
+    user = launch()
+    window = user.window
+    assert window.desk.welcome.isVisible()
+    user.open(prose_file)
+    original = user.page.text()
+    assert not window.desk.welcome.isVisible()
+
+    user.press("Ctrl+T")
+    assert user.dialog().remark.text()
+    user.dialog().name.setText("Novel")
+    user.start_training(2)
+    user.wait_for_model("Novel")
+    assert window.training.curve.checks
+    assert window.training.sample.toPlainText()
+
+    user.press("Ctrl+End")
+    user.generate()
+    assert user.page.text().startswith(original) and user.page.text() != original
+    user.will_pick(saved := tmp_path / "continued.txt")
+    user.menu("save_as")
+    assert saved.read_text(encoding="utf-8") == user.page.text()
+    assert window.windowTitle().endswith("Understudy") and not window.isWindowModified()
+
+    assert window.close()
+    again = launch().window
+    assert again.models.selected.name == "Novel"
+    assert not again.desk.welcome.isVisible()
+
+
+def test_nothing_heavy_is_imported_before_the_window_shows():
+    script = (
+        "import sys, desktop_app.app as app; qt = app.QApplication([]); app.Window().show();"
+        "print(*{'torch', 'numpy', 'chardet', 'tokenizers'} & set(sys.modules))"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert result.stdout.strip() == b""
+
+
+def test_closing_with_unsaved_text_asks_first(user, tmp_path):
+    user.type("Precious")
+    user.will_answer("Cancel")
+    assert not user.window.close()
+    user.will_pick(path := tmp_path / "kept.txt")
+    user.will_answer("Save")
+    assert user.window.close()
+    assert path.read_text() == "Precious"
+
+
+def test_a_failed_save_keeps_the_window_open(user, tmp_path):
+    (tmp_path / "file").touch()
+    user.type("Precious")
+    user.will_pick(tmp_path / "file" / "kept.txt")
+    user.will_answer("Save")
+    assert not user.window.close()
+    assert "kept.txt" in user.notices
+
+
+def test_a_damaged_model_is_listed_and_can_be_deleted(model_name, launch):
+    (Library().folder / "Broken.understudy").write_bytes(b"not a model")
+    user = launch()
+    models = user.window.models
+    assert models.selected.name == model_name
+    models.list.setCurrentRow(1)
+    assert not user.window.commands["generate"].isEnabled()
+    user.will_answer("Delete")
+    user.menu("delete")
+    user.wait(lambda: not models.has("Broken"))
+    assert models.selected.name == model_name
+
+
+def test_controls_have_names_and_labels_are_plain(user, prose_file):
+    user.drop(prose_file)
+    user.dialog()
+    user.window.notices.warn("<b>bold</b>")
+    kinds = (QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit)
+    for widget in user.window.findChildren(QWidget):
+        if isinstance(widget, QLabel):
+            assert widget.textFormat() == Qt.TextFormat.PlainText
+        inner = isinstance(widget.parent(), kinds) or widget.window().windowType() == Qt.Popup
+        built_in = widget.objectName().startswith("qt_")
+        if isinstance(widget, (*kinds, QPlainTextEdit, QSlider)) and not (inner or built_in):
+            assert widget.accessibleName(), widget
+
+
+def test_the_theme_follows_the_system(user, qapp):
+    for scheme, colours in ((Qt.ColorScheme.Dark, DARK), (Qt.ColorScheme.Light, LIGHT)):
+        qapp.styleHints().colorSchemeChanged.emit(scheme)
+        assert user.page.grab().toImage().pixelColor(5, 5).name() == colours.paper
+        qapp.processEvents()
+        assert user.page.palette().text().color().name() == colours.ink

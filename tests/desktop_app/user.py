@@ -1,0 +1,109 @@
+"""Works the window as a person does: by keys, menus and buttons."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QPushButton, QWidget
+from pytestqt.qtbot import QtBot
+
+from desktop_app.training.dialog import LessonDialog, TextDialog
+from desktop_app.window import Window
+
+
+class User:
+    def __init__(self, window: Window, qtbot: QtBot, monkeypatch: pytest.MonkeyPatch) -> None:
+        self.window, self.page = window, window.page
+        self._qtbot, self._monkeypatch = qtbot, monkeypatch
+
+    def wait(self, condition: Callable[[], object]) -> None:
+        self._qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+
+    def press(self, keys: str) -> None:
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+        QTest.keySequence(self.page, QKeySequence(keys))
+
+    def type(self, text: str) -> None:
+        QTest.keyClicks(self.page, text)
+
+    def menu(self, name: str) -> None:
+        assert self.window.commands[name].isEnabled()
+        self.window.commands[name].trigger()
+
+    def click(self, text: str, within: QWidget | None = None) -> None:
+        buttons = (within or self.window).findChildren(QPushButton)
+        [button] = [each for each in buttons if each.text() == text and each.isVisible()]
+        assert button.isEnabled()
+        button.click()
+
+    def select(self, box: QComboBox, index: int) -> None:
+        assert index >= 0 and box.isEnabled()
+        box.setCurrentIndex(index)
+        box.activated.emit(index)
+
+    def will_pick(self, *paths: Path) -> None:
+        """The system's file dialogs cannot be driven from inside the process."""
+        names = [str(path) for path in paths]
+        for dialog, result in {
+            "getOpenFileName": (names[0], ""),
+            "getSaveFileName": (names[0], ""),
+            "getOpenFileNames": (names, ""),
+            "getExistingDirectory": names[0],
+        }.items():
+            self._monkeypatch.setattr(QFileDialog, dialog, lambda *_, result=result: result)
+
+    def will_answer(self, answer: str) -> None:
+        def look() -> None:
+            if box := QApplication.activeModalWidget():
+                self.click(answer, box)
+            else:
+                self.will_answer(answer)
+
+        QTimer.singleShot(5, self.window, look)
+
+    def drop(self, *paths: Path) -> None:
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+        for kind in (QDragEnterEvent, QDropEvent):
+            held = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+            event = kind(QPointF(9, 9), Qt.DropAction.CopyAction, data, *held)
+            QApplication.sendEvent(self.page.viewport(), event)
+
+    def open(self, path: Path) -> None:
+        self.will_pick(path)
+        self.menu("open")
+        self.wait(lambda: self.window.files.source == path or self.notices)
+
+    @property
+    def notices(self) -> str:
+        return "\n".join(self.window.notices.messages())
+
+    def dialog(self) -> LessonDialog:
+        """The open training dialog, once it has read its files."""
+        [dialog] = [each for each in self.window.findChildren(LessonDialog) if each.isVisible()]
+        if isinstance(dialog, TextDialog):
+            self.wait(lambda: not dialog.chooser.reading)
+        return dialog
+
+    def start_training(self, seconds: int) -> None:
+        dialog = self.dialog()
+        dialog.wait.amount.setValue(seconds)
+        dialog.wait.unit.setCurrentIndex(0)
+        self.click("Start training", dialog)
+        assert self.window.trainer.running, dialog.problem.text()
+
+    def wait_for_model(self, name: str) -> None:
+        models, trainer = self.window.models, self.window.trainer
+        self.wait(lambda: not trainer.running)
+        assert trainer.result, self.notices
+        self.wait(lambda: models.record and models.record.status != "running")
+        assert models.selected and models.selected.name == name
+
+    def generate(self) -> None:
+        self.press("Ctrl+Return")
+        assert self.window.author.running
+        self.wait(lambda: not self.window.author.running)
