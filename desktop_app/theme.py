@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 _PACKAGE = Path(__file__).parent
 LOOK = _PACKAGE / "look" if (_PACKAGE / "look").is_dir() else _PACKAGE.parent / "resources/look"
 
-TINT = QColor(240, 180, 70, 38)  # Behind generated text. Translucent, so it suits both themes.
+TINT = QColor(240, 180, 70, 30)  # Behind generated text. Translucent, so it suits both themes.
 
 
 @dataclass(frozen=True)

@@ -155,8 +155,8 @@ class ModelsPanel(QWidget):
         if model.name == self._training:
             return "Training…"
         size = counted(model.record.words, "word") if model.record.form == "text" else "List"
-        unfinished = " · unfinished" if model.record.status == "running" else ""
-        return f"{size} · {duration(model.record.seconds)}{unfinished}"
+        finished = model.record.status != "running"
+        return f"{size} · {duration(model.record.seconds) if finished else 'unfinished'}"
 
 
 def _facts(model: SavedModel) -> str:

@@ -40,9 +40,8 @@ def load_engine() -> Generator[None, None, None]:
 def _run(
     lesson: Lesson, stop: threading.Event, pause: threading.Event
 ) -> Generator[TrainingEvent | None, None, None]:
-    from engine.training.run import resume, train  # Loads torch, so only on the worker's thread.
-
     from engine.awake import keep_awake
+    from engine.training.run import resume, train  # Loads torch, so only on the worker's thread.
 
     if lesson.new and lesson.corpus:
         events = train(lesson.corpus, lesson.name, lesson.settings, stop=stop)

@@ -41,6 +41,7 @@ class WritingPanel(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._is_list = False
         self._hint = label(role="muted", wrap=True)
+        self._hint.setMinimumWidth(1)  # Whatever the length of the model's name.
         self._generate = action_button(actions["generate"], "Generate", "primary")
         self._stop = action_button(actions["stop"], "Stop writing")
 
