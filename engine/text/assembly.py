@@ -31,7 +31,7 @@ def assemble(
             pieces = _continuous(document.text, index == len(documents) - 1, verbatim)
         else:
             groups = _items(document, form, among_many=len(documents) >= 3)
-            pieces = (END.join([*map(_without_end, items), ""]) for items in groups)
+            pieces = (END.join([*items, ""]) for items in groups)
         data.writelines(piece.encode() for piece in pieces)
     words = sum(document.words for document in documents)
     return Corpus(data.getvalue(), form, tuple(sources), words)
@@ -54,8 +54,8 @@ def _continuous(text: str, is_last: bool, verbatim: bool) -> Iterator[str]:
 def _items(document: Document, form: Form, among_many: bool) -> Iterable[Sequence[str]]:
     """A document's items, in groups, because millions of names are too many to hold at once."""
     if form == "lines":
-        return map(at_line_ends, sections(document.text))
-    items = document.rows or _blocks(document.text, among_many)
+        return map(at_line_ends, map(_without_end, sections(document.text)))
+    items = [*map(_without_end, document.rows or _blocks(document.text, among_many))]
     return (items[start : start + 1000] for start in range(0, len(items), 1000))
 
 

@@ -26,6 +26,11 @@ class Document:
     column: str | None = None
     rows: tuple[str, ...] = ()  # A table's cells in `column`. `text` has blank lines between them.
 
+    @property
+    def losses(self) -> tuple[str, ...]:
+        """The phrases in `tidied` that tell of writing which training will not see."""
+        return tuple(phrase for phrase in self.tidied if phrase.startswith(("Left out", "Found")))
+
 
 @dataclass(frozen=True)
 class Skipped:

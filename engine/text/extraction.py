@@ -44,14 +44,14 @@ class Extracted:
     table: Table | None = None
 
 
-def identify(path: Path) -> str:
+def identify(path: Path, encoding: str | None = None) -> str:
     """The kind of document that a file's first bytes announce, or else "text"."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     for kind, signature in _SIGNATURES.items():
         if signature.match(head):
             return kind
-    if path.stat().st_size > 32 * _HEAD_BYTES and head.strip(b"\0"):
+    if not encoding and path.stat().st_size > 32 * _HEAD_BYTES and head.strip(b"\0"):
         detect_encoding(head)  # Refuses a photograph or a film without loading it.
     return "text"
 
@@ -63,7 +63,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def extract(path: Path, source: Source, notes: list[str], *, verbatim: bool) -> Work[Extracted]:
-    kind = identify(path)
+    kind = identify(path, source.encoding)
     try:
         if kind == "text":
             return (yield from _read_text(path, source, notes, verbatim))

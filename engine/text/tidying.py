@@ -13,6 +13,7 @@ JOINED = "Joined wrapped lines"
 
 _BREAKS = {"\v": "\n", "\f": "\n", "\x85": "\n", "\u2028": "\n", "\u2029": "\n\n"}
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u2028\u2029\ufeff\ufffe\uffff]")
+_TRAILING_SPACE = re.compile(r"\n(?<=[^\S\n]\n)")  # Looking back from line ends is quickest.
 _COLOUR_CODE = re.compile("\x1b\\[[0-9;]*m")
 
 
@@ -51,10 +52,10 @@ def clean(text: str, notes: list[str]) -> str:
     composed = unicodedata.normalize("NFC", text)
     if composed != text:
         note(notes, "Combined accents with their letters")
-    trimmed = "\n".join(map(str.rstrip, composed.split("\n")))
-    if len(trimmed) < len(composed):
-        note(notes, "Removed trailing spaces")
-    return trimmed
+    if not _TRAILING_SPACE.search(composed + "\n"):
+        return composed
+    note(notes, "Removed trailing spaces")
+    return "\n".join(map(str.rstrip, composed.split("\n")))
 
 
 def note(notes: list[str], phrase: str) -> None:

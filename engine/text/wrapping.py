@@ -6,9 +6,9 @@ ends it anywhere. So text is wrapped when nearly all of its mid-sentence breaks 
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from engine.text.joining import Joiner
 from engine.text.signs import (
@@ -29,6 +29,7 @@ Break = tuple[str, str]  # A line, and the one that follows it.
 
 # Bullets, numbers, headings, quoted mail, table rows and rules start a line of their own.
 _MARKER = re.compile(r"\s*([-*+•◦▪‣] |\d{1,2}[.)] |#+ |[>|]|```|[-=*_~]{3})")
+_BLANK_LINES = re.compile(r"(\n(?:\n+|\Z))")
 _GAPS = re.compile(r"(?<=\S)  +")
 _THAI_OR_LAO = re.compile("[\u0e00-\u0eff]")  # They have no full stop.
 
@@ -50,10 +51,10 @@ def unwrap(text: str) -> str:
         return text
     joiner = Joiner(text)
     result: list[str] = []
-    for filled, group in groupby(lines, bool):
-        block = list(group)
-        result += _join_block(block, layout, joiner) if filled and len(block) > 1 else block
-    return "\n".join(result)
+    for block in _BLANK_LINES.split(f"\n\n{text}"):
+        is_one_line = "\n" not in block or block[0] == "\n"
+        result.append(block if is_one_line else _join_block(block.split("\n"), layout, joiner))
+    return "".join(result)[2:]
 
 
 def _find_layout(lines: list[str], text: str) -> _Layout | None:
@@ -63,8 +64,8 @@ def _find_layout(lines: list[str], text: str) -> _Layout | None:
         return None
     if share(lambda pair: WIDE.search(pair[0]), breaks) > 0.5:
         # Some programs wrap Chinese and Japanese by columns, and others by characters.
-        fits = [_fit(breaks, len, narrowest=18), _fit(breaks, columns, narrowest=36)]
-        layout = max(filter(None, fits), key=lambda fit: fit.full / fit.width, default=None)
+        measure = max(len, columns, key=lambda measure: _commonest(measure(a) for a, _ in breaks))
+        layout = _fit(breaks, measure, narrowest=18 if measure is len else 36)
     else:
         layout = _fit([pair for pair in breaks if " " in pair[0]], len, narrowest=36)
     if layout is None or is_code([line for line, _ in breaks]):
@@ -91,11 +92,12 @@ def _fit(breaks: list[Break], measure: Callable[[str], int], narrowest: int) -> 
         return None
 
     full = [pair for pair in breaks if _reach(*pair, measure) > near and len(pair[0]) < 1.2 * width]
-    openings = Counter(following.lstrip()[:4] for _, following in full)
+    alike = _commonest(following.lstrip()[:4] for _, following in set(full))
+    # German starts many a line with a noun. Narrow lines may be a play that has some prose.
     if (
-        share(lambda pair: runs_on(*pair), full) < 0.4
+        share(lambda pair: runs_on(*pair), full) < (0.25 if width >= 64 else 0.4)
         or (len(full) > 2 and share(lambda pair: _is_punctuated(pair[0]), full) > 0.7)
-        or max(openings.values()) > max(3, len(full) / 2)  # Records, such as the lines of a log.
+        or alike > max(3, len(set(full)) / 2)  # Records, such as the lines of a log.
     ):
         return None
     return _Layout(
@@ -107,40 +109,35 @@ def _fit(breaks: list[Break], measure: Callable[[str], int], narrowest: int) -> 
     )
 
 
-def _join_block(lines: list[str], layout: _Layout, joiner: Joiner) -> list[str]:
+def _join_block(lines: list[str], layout: _Layout, joiner: Joiner) -> str:
     if _keeps_its_lines(lines, layout):
-        return lines
+        return "\n".join(lines)
     measure, nearly_full, longest = layout.measure, 0.8 * layout.width, 1.2 * layout.width
     margin = max(layout.indent, min(map(_indent, lines)) if lines[-1][0].isspace() else 0)
-    paragraphs = []
-    pieces = []
-    piece = lines[0]
-    for line, following in pairwise(lines):
+    pieces = lines.copy()  # Each line, and then whatever comes between it and the next.
+    for index, following in enumerate(lines[1:]):
+        line = lines[index]
         is_long = nearly_full < measure(line) < longest
         if is_long and following[0].islower() and line[-1] not in "-—":
-            pieces.append(piece + " ")  # By far the commonest case, so it has a short cut.
-            piece = following
+            pieces[index] += " "  # By far the commonest case, so it has a short cut.
             continue
         start = following.lstrip()
         if is_long and start[0].islower():
             joins = True
-        elif measure(line) >= longest or _MARKER.match(following):
+        elif measure(line) >= longest or len(following) - len(start) > margin:
+            joins = False  # The line is a whole paragraph, or an indent opens the next.
+        elif not start[0].isalpha() and _MARKER.match(start):
             joins = False
-        elif _indent(following) > margin and (_is_punctuated(line) or _indent(line) <= margin):
-            joins = False  # An indent opens a paragraph.
         else:
-            limit = nearly_full if runs_on(line, following) else layout.full
-            joins = _reach(line, following, measure) > limit
+            reach = _reach(line, start, measure)
+            joins = reach > layout.full or (reach > nearly_full and runs_on(line, start))
         if joins:
-            pieces.append(joiner.lead_in(piece, start))
-            piece = start
+            pieces[index : index + 2] = joiner.lead_in(pieces[index], start), start
         else:
-            paragraphs.append("".join([*pieces, piece]))
-            pieces, piece = [], following
-    paragraphs.append("".join([*pieces, piece]))
-    if layout.justified and len(paragraphs) < len(lines):
-        return [_GAPS.sub(" ", paragraph) for paragraph in paragraphs]
-    return paragraphs
+            pieces[index] += "\n"
+    text = "".join(pieces)
+    is_joined = layout.justified and text.count("\n") < len(lines) - 1
+    return _GAPS.sub(" ", text) if is_joined else text
 
 
 def _keeps_its_lines(lines: list[str], layout: _Layout) -> bool:
@@ -164,6 +161,11 @@ def _reach(line: str, following: str, measure: Callable[[str], int]) -> int:
     if word[-1] > "\u2000" and WIDE.search(word):
         return measure(line + word[:2])  # Punctuation may not start a line, so two move together.
     return measure(line) + 1 + measure(word)
+
+
+def _commonest(values: Iterable[object]) -> int:
+    """How often the commonest value occurs."""
+    return max(Counter(values).values())
 
 
 def _indent(line: str) -> int:

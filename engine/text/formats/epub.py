@@ -24,7 +24,7 @@ def read_epub(archive: ZipFile, notes: list[str]) -> Work[str]:
             raise Unreadable("is locked by its seller’s copy protection (DRM)")
     present = [name for name in spine if name in names]
     if len(present) < len(spine):
-        note(notes, "Could not find " + counted(len(spine) - len(present), "chapter"))
+        note(notes, "Left out " + counted(len(spine) - len(present), "missing chapter"))
     chapters = []
     for index, name in enumerate(present):
         markup, _ = decode(archive.read(name), None, notes)

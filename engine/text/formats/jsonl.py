@@ -49,8 +49,8 @@ def _read_lines(text: str, notes: list[str], first_fault: int) -> Iterator[Any]:
 def _find_list(value: Any) -> Iterator[Any]:
     """Exports often wrap their list in an object."""
     if isinstance(value, dict):
-        lists = [inner for inner in value.values() if isinstance(inner, list)]
-        value = max(lists, key=lambda inner: len(str(inner)), default=None) or [value]
+        bulk = max(value.values(), key=lambda inner: len(str(inner)), default=None)
+        value = bulk if isinstance(bulk, list) else value
     return iter(value if isinstance(value, list) else [value])
 
 

@@ -3,8 +3,11 @@
 import re
 import threading
 import unicodedata
+from bisect import bisect_left
+from itertools import pairwise
+from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine.text.formats.archives import LOCKED
 from engine.text.formats.typesetting import Line, drop_furniture, flow
@@ -14,7 +17,23 @@ from engine.text.work import Unreadable, Work, counted
 _PDFIUM = threading.Lock()  # PDFium crashes if two threads enter it, even for different files.
 _HYPHENS = "\x02\xad\ufffe"  # PDFium's marks for a hyphen that ends a line.
 _LINE = re.compile(f"[^\\s{_HYPHENS}][^\r\n{_HYPHENS}]*[{_HYPHENS}]?")
-_LIGATURE = re.compile("[\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+")
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+# Ligatures, Arabic letter shapes and Chinese radicals that stand in for ordinary characters.
+_GLYPHS = re.compile("[\u2e80-\u2fdf\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+")
+
+
+class _Box(NamedTuple):
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    @property
+    def height(self) -> float:
+        return self.top - self.bottom
+
+    def is_below(self, other: "_Box") -> bool:
+        return self.height > 0 and other.bottom - self.bottom > 0.7 * max(self.height, other.height)
 
 
 def read_pdf(path: Path, notes: list[str]) -> Work[str]:
@@ -29,7 +48,7 @@ def read_pdf(path: Path, notes: list[str]) -> Work[str]:
     text = flow(lines)
     if len(text.replace("\n\n", "\n").split("\n")) < len(lines):
         note(notes, JOINED)
-    return _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    return _GLYPHS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
 
 
 def _read_pages(path: Path) -> Work[list[list[Line]]]:
@@ -61,25 +80,28 @@ def _read_pages(path: Path) -> Work[list[list[Line]]]:
 def _read_lines(layer: Any, page: int) -> list[Line]:
     import pypdfium2
 
-    def box(offset: int) -> tuple[float, float, float, float]:
-        index = pypdfium2.raw.FPDFText_GetCharIndexFromTextIndex(layer, offset)
-        return layer.get_charbox(max(0, index), loose=True)
-
-    def units(text: str) -> int:
-        return len(text.encode("utf-16-le")) // 2  # PDFium counts in these.
-
     text = layer.get_text_range(errors="replace")
+    # PDFium counts in UTF-16 units, so each character beyond them moves the rest along by one.
+    beyond = [match.start() for match in _ASTRAL.finditer(text)]
+
+    def box(position: int) -> _Box:
+        offset = position + bisect_left(beyond, position)
+        index = pypdfium2.raw.FPDFText_GetCharIndexFromTextIndex(layer, offset)
+        return _Box(*layer.get_charbox(max(0, index), loose=True))
+
     lines = []
-    position = offset = 0
     for match in _LINE.finditer(text):
-        offset += units(text[position : match.start()])
-        position = match.start()
-        words = match[0].rstrip()
-        first, last = box(offset), box(offset + units(words) - 1)
-        # Of the two ends, the smaller is not a drop capital.
-        _, bottom, _, top = min(first, last, key=lambda box: box[3] - box[1] or float("inf"))
-        if words[-1] in _HYPHENS:
-            words = words[:-1] + "-"
-        left, right = min(first[0], last[0]), max(first[2], last[2])
-        lines.append(Line(words, page, left, right, bottom, top - bottom))
+        starts = [match.start()]
+        final = match.start() + len(match[0].rstrip()) - 1
+        if box(final).is_below(box(match.start())):  # PDFium ran some lines together.
+            inked = [(at, box(at)) for at in range(*match.span()) if not text[at].isspace()]
+            starts += [at for (_, before), (at, here) in pairwise(inked) if here.is_below(before)]
+        for start, end in pairwise([*starts, match.end()]):
+            words = text[start:end].rstrip()
+            first, last = box(start), box(start + len(words) - 1)
+            plain = min(first, last, key=lambda end: end.height or inf)  # Not a drop capital.
+            if words[-1] in _HYPHENS:
+                words = words[:-1] + "-"
+            left, right = min(first.left, last.left), max(first.right, last.right)
+            lines.append(Line(words, page, left, right, plain.bottom, plain.height))
     return lines

@@ -129,9 +129,11 @@ def _column_edges(lines: list[Line]) -> list[tuple[float, float]]:
 
 def _leading(lines: list[Line]) -> float:
     """The usual distance from one line down to the next."""
-    steps = [a.bottom - b.bottom for a, b in pairwise(lines) if a.page == b.page]
     height = percentile([line.height for line in lines], 0.5)
-    return min(percentile([step for step in steps if step > height / 2], 0.25), 2.5 * height)
+    pairs = [(a, b) for a, b in pairwise(lines) if height / 2 < a.bottom - b.bottom < 3 * height]
+    prose = [(a, b) for a, b in pairs if len(a.text) > 30 and runs_on(a.text, b.text)]
+    steps = [a.bottom - b.bottom for a, b in (prose if len(prose) > 5 else pairs)]
+    return percentile(steps, 0.3) or 1.2 * height
 
 
 def _is_apart(line: Line, following: Line, leading: float) -> bool:
@@ -153,10 +155,10 @@ def _in_margins(page: list[Line], leading: float) -> set[Line]:
 
 
 def _repeat_keys(line: Line) -> set[Hashable]:
-    """A running head repeats exactly, or but for a number that keeps step with the pages."""
-    words, level = _NUMBER.sub("", line.text), round(line.bottom / 4)
+    """A running head repeats exactly, or holds a number that keeps step with the pages."""
+    level = round(line.bottom / 4)
     steps = (int(number) - line.page for number in _NUMBER.findall(line.text))
-    return {(line.text, level), *((words, level, step) for step in steps)}
+    return {(line.text, level), *((step, level) for step in steps)}
 
 
 def _is_right_to_left(line: Line) -> bool:

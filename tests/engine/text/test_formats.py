@@ -172,6 +172,16 @@ def test_pdf_paragraphs_flow_across_pages_without_heads_or_numbers(indent, gap, 
     assert read("a.pdf", pdf(pages)).text == "\n\n".join([STORY] * 3)
 
 
+def test_a_pdf_in_two_columns_is_read_down_each(read):
+    lines = "\n\n".join(textwrap.fill(paragraph, 45) for paragraph in STORY.split("\n\n"))
+    page = [
+        (60 + 260 * (n // 15), 700 - 14 * (n % 15), line)
+        for n, line in enumerate(lines.split("\n"))
+        if line
+    ]
+    assert read("a.pdf", pdf([page])).text == STORY
+
+
 def test_pdf_hyphenation_is_undone_and_verse_is_kept(read):
     def typeset(text):
         return pdf([[(70, 700 - 14 * n, line) for n, line in enumerate(text.split("\n")) if line]])

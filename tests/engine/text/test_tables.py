@@ -80,4 +80,4 @@ def test_json_shapes(text, name, read):
 def test_rows_that_are_left_out_are_counted(read):
     document = read('{"text": "a\\u0000\\ud83d"}\n{"text": null}\n{"tex', "a.jsonl")
     assert document.rows == ("a\ufffd",)
-    assert {"Left out 1 damaged line", "Left out 1 row with no text"} < set(document.tidied)
+    assert document.losses == ("Left out 1 damaged line", "Left out 1 row with no text")
