@@ -63,10 +63,15 @@ class Piece:
 
 
 @dataclass(frozen=True)
+class Searching:
+    """No new item yet. It gives the consumer a chance to stop."""
+
+
+@dataclass(frozen=True)
 class Written:
     tokens: int
     seconds: float
 
 
 TrainingEvent = Notice | Started | Progress | Check | Sample | Trained
-WritingEvent = Notice | Piece | Written
+WritingEvent = Notice | Piece | Searching | Written

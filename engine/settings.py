@@ -24,7 +24,7 @@ def _require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    """With neither seconds nor steps, a new run gets a minute and a resumed one what it had left."""
+    """With no seconds or steps, a new run gets a minute and a resumed one what it had left."""
 
     seconds: float | None = None
     steps: int | None = None

@@ -17,6 +17,8 @@ from engine.text.corpus import Form
 FORMAT_VERSION = 1
 SUFFIX = ".understudy"
 
+Status = Literal["running", "stopped", "finished"]
+
 
 @dataclass(frozen=True)
 class Record:
@@ -32,7 +34,7 @@ class Record:
     bits_per_byte: float
     verdict: str
     curve: tuple[Check, ...]
-    status: Literal["running", "stopped", "finished"]
+    status: Status
 
     def metadata(self) -> dict[str, str]:
         return {"understudy_format": str(FORMAT_VERSION), "record": json.dumps(asdict(self))}

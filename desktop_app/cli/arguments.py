@@ -1,0 +1,88 @@
+"""The commands and their options."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import NoReturn, get_args
+
+from engine.errors import UnderstudyError
+from engine.settings import DEVICES, PRESETS, WritingSettings
+from engine.text.corpus import Form
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UnderstudyError(f"{message} (see {self.prog} --help)")
+
+
+def _duration(text: str) -> float:
+    if match := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([smh]?)", text.strip().lower()):
+        return float(match[1]) * _UNITS[match[2]]
+    raise argparse.ArgumentTypeError(f"“{text}” is not a time such as 90s, 10m or 2h")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="understudy",
+        description="Train a small GPT on your own writing, then write with it.",
+        epilog="With no command, or with only a text file, the window opens.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    train = commands.add_parser("train", help="train a model on files and folders")
+    write = commands.add_parser("write", help="write with a model")
+    score = commands.add_parser("score", help="score a model on a file, in bits per byte")
+    read = commands.add_parser("read", help="print the text as training sees it")
+    models = commands.add_parser("models", help="list the saved models")
+    train.add_argument("paths", nargs="*", type=Path, metavar="PATH")
+    read.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    for command in write, score:
+        command.add_argument("model", metavar="MODEL", help="a name, or a model file's path")
+    score.add_argument("file", type=Path, metavar="FILE")
+    _add_training_options(train)
+    _add_writing_options(write)
+    for command in train, read:
+        _add_reading_options(command)
+    for command in train, write:
+        command.add_argument("--seed", type=int, metavar="N", help="makes the result repeatable")
+    for command in train, write, score:
+        command.add_argument("--device", choices=DEVICES, default="auto")
+    for command in train, write, score, models:
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
+    return parser
+
+
+def _add_reading_options(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("reading")
+    group.add_argument("--verbatim", action="store_true", help="do not tidy or look for lists")
+    group.add_argument("--form", choices=get_args(Form), help="continuous text, or a kind of list")
+    group.add_argument("--encoding", help="instead of the detected one")
+    group.add_argument("--column", help="the text column of CSV or JSON Lines")
+
+
+def _add_training_options(train: argparse.ArgumentParser) -> None:
+    model = train.add_mutually_exclusive_group(required=True)
+    model.add_argument("--name", help="of the new model")
+    model.add_argument("--resume", metavar="MODEL", help="finish, train longer, or add texts")
+    budget = train.add_mutually_exclusive_group()
+    budget.add_argument("--time", type=_duration, help="such as 90s, 10m or 2h (default: 1m)")
+    budget.add_argument("--steps", type=int, metavar="N", help="plan without the clock")
+    advanced = train.add_argument_group("advanced (chosen for you unless given)")
+    advanced.add_argument("--preset", choices=PRESETS)
+    for size in "layers", "heads", "width", "context":
+        advanced.add_argument(f"--{size}", type=int, metavar="N")
+    advanced.add_argument("--dropout", type=float, metavar="RATE")
+    advanced.add_argument("--no-bias", action="store_true", help="for subword-gpt")
+
+
+def _add_writing_options(write: argparse.ArgumentParser) -> None:
+    usual = WritingSettings()
+    write.add_argument(
+        "--prompt", default="", metavar="TEXT", help="to continue, or to start items"
+    )
+    write.add_argument("--length", type=int, default=usual.length, metavar="CHARACTERS")
+    write.add_argument("--count", type=int, metavar="N", help="continuations, or items of a list")
+    write.add_argument("--longest-item", type=int, metavar="CHARACTERS")
+    write.add_argument("--temperature", type=float, default=usual.temperature, metavar="T")
+    write.add_argument("--top-k", type=int, metavar="K")

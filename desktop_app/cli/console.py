@@ -1,0 +1,24 @@
+"""What the commands print."""
+
+import io
+import json
+import sys
+
+
+def use_utf8() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, ensure_ascii=False))
+
+
+def tell(message: str) -> None:
+    """One line of progress or trouble. It never stops the work, even if nobody is listening."""
+    line = "".join(letter if letter.isprintable() else " " for letter in message)
+    try:
+        print(line, file=sys.stderr, flush=True)
+    except OSError:
+        sys.stderr = io.StringIO()

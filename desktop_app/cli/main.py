@@ -1,0 +1,31 @@
+"""Runs a command, and turns any failure into one line and a status."""
+
+import os
+import sys
+
+from desktop_app.cli import commands
+from desktop_app.cli.arguments import build_parser
+from desktop_app.cli.console import tell, use_utf8
+from engine.errors import UnderstudyError, summary
+
+
+def run_command(arguments: list[str]) -> int:
+    use_utf8()
+    try:
+        options = build_parser().parse_args(arguments)
+        getattr(commands, options.command)(options)
+        sys.stdout.flush()
+    except UnderstudyError as error:
+        tell(f"understudy: {error}")
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        tell(f"understudy: Something unexpected went wrong: {summary(error)}")
+    else:
+        return 0
+    return 1

@@ -1,0 +1,118 @@
+"""The shapes that the one GPT class can take."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Config:
+    vocabulary: int
+    layers: int
+    heads: int
+    width: int
+    hidden: int
+    context: int
+    rotary: bool = False  # Otherwise positions have a learned embedding.
+    gated: bool = False  # SwiGLU rather than GELU.
+    tied: bool = False
+    epsilon: float = 1e-5
+    norm_gain: bool = True
+    norm_bias: bool = True
+    qkv_bias: bool = True
+    out_bias: bool = True
+    mlp_bias: bool = True
+    head_bias: bool = True
+    drops_attention_weights: bool = True
+    drops_attention_output: bool = True
+    drops_features: bool = False  # What the head reads.
+
+    def __post_init__(self) -> None:
+        sizes = self.vocabulary, self.layers, self.heads, self.width, self.hidden, self.context
+        if min(sizes) < 1 or self.width % (self.heads * (2 if self.rotary else 1)):
+            raise ValueError(f"impossible sizes: {sizes}")
+
+    @property
+    def head_width(self) -> int:
+        return self.width // self.heads
+
+    @property
+    def up_width(self) -> int:
+        return self.hidden * (2 if self.gated else 1)
+
+    @property
+    def block_weights(self) -> int:
+        return self.width * (4 * self.width + self.up_width + self.hidden)
+
+    @property
+    def parameters(self) -> int:
+        """Counted from the sizes, so that a model can be refused before it is allocated."""
+        norm = self.width * (self.norm_gain + self.norm_bias)
+        biases = self.width * (3 * self.qkv_bias + self.out_bias)
+        biases += (self.up_width + self.width) * self.mlp_bias
+        tables = self.vocabulary * (self.width * (1 if self.tied else 2) + self.head_bias)
+        positions = 0 if self.rotary else self.context * self.width
+        return self.layers * (self.block_weights + biases + 2 * norm) + norm + tables + positions
+
+    @property
+    def active_weights(self) -> int:
+        """The weights that every token is multiplied by."""
+        return self.layers * self.block_weights + self.vocabulary * self.width
+
+    def with_vocabulary(self, tokens: int) -> "Config":
+        """subword-gpt, the one preset with a head bias, pads its table."""
+        return replace(self, vocabulary=round_up(tokens, 64 if self.head_bias else 1))
+
+    def training_flops(self, length: int) -> int:
+        """Forward and backward, for one token in a row of this length."""
+        return 6 * self.active_weights + 12 * self.layers * self.width * length
+
+
+def preset_config(
+    preset: str,
+    *,
+    vocabulary: int,
+    layers: int,
+    heads: int,
+    width: int,
+    context: int,
+    bias: bool = True,
+) -> Config:
+    classic = Config(vocabulary, layers, heads, width, 4 * width, context)
+    match preset:
+        case "auto":
+            # Llama's shape. A gainless LayerNorm, which is faster on a CPU, equals Llama's
+            # RMSNorm once every matrix that writes to the residual stream is centred.
+            return replace(
+                classic,
+                hidden=round_up(8 * width // 3, 32),
+                rotary=True,
+                gated=True,
+                norm_gain=False,
+                norm_bias=False,
+                out_bias=False,
+                mlp_bias=False,
+                head_bias=False,
+                drops_attention_weights=False,
+                drops_features=True,
+            )
+        case "char-gpt":
+            return replace(
+                classic,
+                tied=True,
+                qkv_bias=False,
+                out_bias=False,
+                head_bias=False,
+                drops_attention_output=False,
+            )
+        case "subword-gpt":
+            return replace(
+                classic.with_vocabulary(vocabulary),
+                epsilon=1e-6,
+                norm_bias=bias,
+                qkv_bias=bias,
+                out_bias=bias,
+            )
+    raise ValueError(f"unknown preset: {preset}")
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple

@@ -1,0 +1,260 @@
+"""The training loop: steps, checks on the held-out text, rescues and saves."""
+
+import math
+import time
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from torch import Tensor
+
+from engine.errors import UnderstudyError
+from engine.events import Check, Notice, Progress, Sample, Trained, TrainingEvent
+from engine.library.model_file import save_model
+from engine.library.record import Record, Status
+from engine.model.gpt import GPT
+from engine.text.corpus import Form
+from engine.text.tokenizer import Tokenizer
+from engine.training import verdicts
+from engine.training.checkpoint import Checkpoint, Standing, save_checkpoint
+from engine.training.clock import Clock
+from engine.training.material import Material
+from engine.training.scoring import bits
+from engine.training.trainer import Trainer
+from engine.writing.sample import write_sample
+
+_LOOK_EVERY = 8  # Steps. Reading the loss makes the host wait for a GPU.
+_CHECKS_A_RUN = 20
+_CHECK_SHARE = 0.03  # Of the time, at most.
+_SAVE_SHARE = 0.015
+_SAVE_SECONDS = 5.0
+_MOST_RESCUES = 8
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is being trained, and where it goes."""
+
+    path: Path
+    preset: str
+    form: Form
+    words: int
+    tokenizer: Tokenizer
+    material: Material
+    supply: float  # Distinct tokens in the whole text.
+
+
+def _copied(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: tensor.clone() for name, tensor in tensors.items()}
+
+
+class Loop:
+    def __init__(
+        self, subject: Subject, trainer: Trainer, standing: Standing, best: dict[str, Tensor]
+    ) -> None:
+        self._subject, self._trainer, self._standing, self._best = subject, trainer, standing, best
+        self._clock = Clock(standing.seconds)
+        self._good = _copied(trainer.state)
+        self._losses: list[float] = []  # Since the last check.
+        self._lowest_loss = math.inf
+        self._check_cost = self._save_cost = self._step_cost = 0.0
+        self._checked_at = self._saved_at = standing.seconds
+        self._first_step = standing.steps
+
+    def consider(self, model: GPT) -> float:
+        """Score a model on the held-out text, and keep it if it is the best so far."""
+        material = self._subject.material
+        score = sum(bits(model, batch) for batch in material.held_out) / material.held_out_bytes
+        if score < self._standing.best:
+            self._standing.best, self._best = score, _copied(model.state_dict())
+        return score
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        self._trainer.restore(state)
+        self._good = _copied(self._trainer.state)
+
+    def run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
+        return self._clock.drive(self._run(stopped))
+
+    def _run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
+        standing = self._standing
+        while not stopped() and (standing.steps == 0 or not self._is_over()):
+            if not (yield from self._step(stopped)):
+                break
+            first = standing.steps == self._first_step + 1
+            if first or standing.steps % _LOOK_EVERY == 0:
+                yield from self._watch_losses()
+            if self._is_check_due() and not self._is_over():
+                yield from self._check()
+            if first or self._clock.read() > self._saved_at + max(
+                _SAVE_SECONDS, self._save_cost / _SAVE_SHARE
+            ):
+                yield from self._watch_losses()
+                self._save("running")
+            yield self._progress()
+        if self._best or standing.steps:
+            yield from self._end(finished=self._is_over())
+
+    def _step(self, stopped: Callable[[], bool]) -> Generator[TrainingEvent, None, bool]:
+        standing, trainer = self._standing, self._trainer
+        micro_batch, start = trainer.micro_batch, self._clock.read()
+        for _ in trainer.step(standing.steps, self._fraction(), standing.rate_scale):
+            yield self._progress()
+            if stopped():
+                return False
+        standing.steps += 1
+        self._step_cost = self._clock.read() - start
+        if trainer.micro_batch < micro_batch:
+            yield Notice("Memory ran short, so training goes on in smaller pieces.")
+        return True
+
+    def _fraction(self) -> float:
+        plan, steps = self._standing.plan, self._standing.steps
+        if plan.seconds is None:
+            return steps / (plan.steps or 1)
+        # The last step and the last check must also fit.
+        usable = max(plan.seconds - 1.2 * self._check_cost - 2 * self._step_cost, plan.seconds / 2)
+        return max(self._clock.read() / usable, steps * plan.batch / plan.most_tokens)
+
+    def _is_over(self) -> bool:
+        return self._fraction() >= 1 or self._is_overfitting()
+
+    def _is_overfitting(self) -> bool:
+        standing = self._standing
+        recent = standing.curve[-4:]
+        return (
+            standing.plan.steps is None
+            and standing.steps * standing.plan.batch > 4 * self._subject.supply
+            and len(recent) == 4
+            and all(
+                check.held_out > max(1.05 * standing.best, 1.2 * check.training) for check in recent
+            )
+            and recent[-1].held_out > recent[0].held_out
+        )
+
+    def _progress(self) -> Progress:
+        standing, fraction, now = self._standing, min(self._fraction(), 1.0), self._clock.read()
+        left = now * (1 - fraction) / max(fraction, 1e-9)
+        if standing.plan.seconds is not None:
+            left = (
+                min(left, max(0.0, standing.plan.seconds - now))
+                if fraction
+                else standing.plan.seconds
+            )
+        return Progress(fraction, left, standing.earlier_steps + standing.steps)
+
+    def _is_check_due(self) -> bool:
+        plan, steps = self._standing.plan, self._standing.steps
+        if steps == 1:
+            return True
+        if plan.steps:  # No clock, so that the run repeats exactly.
+            return steps % max(50, plan.steps // _CHECKS_A_RUN) == 0
+        length = self._clock.read() / self._fraction()
+        gap = max(min(length / _CHECKS_A_RUN, 20.0), self._check_cost / _CHECK_SHARE)
+        return self._clock.read() > self._checked_at + min(gap, length / 3)
+
+    def _watch_losses(self) -> Iterator[TrainingEvent]:
+        losses = self._trainer.take_losses()
+        if not losses:
+            return
+        if not fmean(losses) < 2 * self._lowest_loss + 2:  # A NaN fails this too.
+            yield self._rescue()
+            return
+        self._lowest_loss = min(self._lowest_loss, fmean(losses))
+        self._losses += losses
+
+    def _rescue(self) -> Notice:
+        standing = self._standing
+        standing.rate_scale /= 2
+        if standing.rate_scale < 0.5**_MOST_RESCUES:
+            raise UnderstudyError("Training kept going wrong, even at a very low rate.")
+        self._trainer.restore(self._good)
+        return Notice("Training became unstable, so it went back a little and goes on more gently.")
+
+    def _check(self, ended: bool = False) -> Iterator[TrainingEvent]:
+        standing, subject, trainer = self._standing, self._subject, self._trainer
+        yield from self._watch_losses()
+        start = self._clock.read()
+        score = self.consider(trainer.average)
+        if not (score < 3 * standing.best + 3 and self._is_sound()):
+            yield self._rescue()
+            score = self.consider(trainer.average)
+        self._good = _copied(trainer.state)
+        training = fmean(self._losses[-64:]) / math.log(2) if self._losses else score
+        self._losses.clear()
+        seconds = standing.earlier_seconds + start
+        scores = [*((check.seconds, check.held_out) for check in standing.curve), (seconds, score)]
+        verdict = verdicts.verdict(scores, training, standing.tokens / subject.supply, ended)
+        standing.curve += (Check(seconds, training, score, verdict),)
+        yield standing.curve[-1]
+        yield Sample(write_sample(trainer.average, subject.tokenizer, subject.form))
+        self._checked_at = self._clock.read()
+        self._check_cost = self._checked_at - start
+
+    def _is_sound(self) -> bool:
+        return all(tensor.sum().isfinite() for tensor in self._trainer.state.values())
+
+    def _end(self, finished: bool) -> Iterator[TrainingEvent]:
+        standing, plan = self._standing, self._standing.plan
+        early = (
+            finished
+            and plan.seconds
+            and self._clock.read() < 0.9 * plan.seconds - self._check_cost * 2 - self._step_cost * 2
+        )
+        if not finished:
+            # The checkpoint must not know of the extra check, or resuming would not be exact.
+            yield from self._watch_losses()
+            self._save_checkpoint()
+        yield from self._check(ended=True)
+        standing.finished = finished
+        if finished:
+            self._save_checkpoint()
+        record = self._save_model("finished" if finished else "stopped")
+        if early:
+            yield Notice("Finished early, because this text has no more to teach.")
+        path = self._subject.path
+        yield Trained(
+            path.stem,
+            path,
+            record.seconds,
+            record.steps,
+            standing.tokens,
+            standing.best,
+            record.verdict,
+        )
+
+    def _save(self, status: Status) -> None:
+        start = self._clock.read()
+        self._save_checkpoint()
+        self._save_model(status)
+        self._saved_at = self._clock.read()
+        self._save_cost = self._saved_at - start
+
+    def _save_checkpoint(self) -> None:
+        standing = self._standing
+        standing.seconds = self._clock.read()
+        if standing.finished:
+            checkpoint = Checkpoint(standing, {}, {})
+        else:
+            state = self._trainer.state if self._is_sound() else self._good
+            checkpoint = Checkpoint(standing, state, self._best)
+        save_checkpoint(self._subject.path, checkpoint)
+
+    def _save_model(self, status: Status) -> Record:
+        standing, subject, config = self._standing, self._subject, self._trainer.model.config
+        record = Record(
+            preset=subject.preset,
+            form=subject.form,
+            parameters=config.parameters,
+            words=subject.words,
+            saved_at=time.time(),
+            seconds=standing.earlier_seconds + standing.seconds,
+            steps=standing.earlier_steps + standing.steps,
+            bits_per_byte=standing.best,
+            verdict=standing.curve[-1].verdict,
+            curve=standing.curve,
+            status=status,
+        )
+        save_model(subject.path, config, self._best, subject.tokenizer, record)
+        return record

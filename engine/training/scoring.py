@@ -1,0 +1,82 @@
+"""Bits per byte: the one measure, on which any two models compare."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from engine.device import choose_device
+from engine.errors import UnderstudyError
+from engine.library.model_file import load_model
+from engine.model.gpt import GPT
+from engine.text.corpus import END
+from engine.text.reading import read_verbatim
+from engine.text.tokenizer import Tokenizer, Tokens
+
+_TOKENS_AT_ONCE = 2048
+_PADDING = -1
+
+
+@dataclass(frozen=True)
+class Score:
+    bits_per_byte: float
+    bytes: int
+
+
+def windows(tokens: Tokens, context: int) -> list[Tokens]:
+    """Back-to-back windows that predict every token after the first exactly once."""
+    return [tokens[start : start + context + 1] for start in range(0, len(tokens) - 1, context)]
+
+
+def item_windows(items: Iterable[Tokens], end: int, context: int) -> list[Tokens]:
+    """Windows that each begin at an item's start, and cut no item that fits in one."""
+    runs: list[list[int]] = []
+    for item in items:
+        if not runs or len(runs[-1]) + len(item) > context + 1:
+            runs.append([end])
+        runs[-1] += item.tolist()
+    return [window for run in runs for window in windows(np.array(run, np.int32), context)]
+
+
+def pack(rows: list[Tokens]) -> Iterator[Tensor]:
+    """Padded batches of rows of about the same length."""
+    rows = sorted(rows, key=len, reverse=True)
+    start = 0
+    while start < len(rows):
+        end = start + max(1, _TOKENS_AT_ONCE // len(rows[start]))
+        tensors = [torch.from_numpy(row).long() for row in rows[start:end]]
+        yield pad_sequence(tensors, batch_first=True, padding_value=_PADDING)
+        start = end
+
+
+@torch.no_grad()
+def bits(model: GPT, batch: Tensor) -> float:
+    batch = batch.to(model.device)
+    logits = model(batch[:, :-1].clamp_min(0)).flatten(0, 1).float()
+    targets = batch[:, 1:].flatten()
+    nats = functional.cross_entropy(logits, targets, ignore_index=_PADDING, reduction="sum")
+    return nats.item() / math.log(2)
+
+
+def score_text(model: GPT, tokenizer: Tokenizer, text: str) -> Score:
+    batches = pack(windows(tokenizer.encode(text), model.config.context))
+    # A token that stands for every unknown character does not say which: spelling it costs too.
+    total = sum(bits(model, batch) for batch in batches) + 8 * tokenizer.unknown_bytes(text)
+    size = len(text.encode())
+    return Score(total / size, size)
+
+
+def score_file(model: Path, path: Path, device: str = "auto") -> Score:
+    text = read_verbatim(path)
+    saved = load_model(model, choose_device(device).device)
+    if saved.record.form == "lines":  # To such a model, a line's end is an item's end.
+        text = text.replace("\n", END)
+    if len(saved.tokenizer.encode(text[:1000])) < 2:
+        raise UnderstudyError(f"“{path}” is {'too short to score' if text else 'empty'}.")
+    return score_text(saved.model, saved.tokenizer, text)

@@ -1,0 +1,47 @@
+import shutil
+from pydoc_data.topics import topics
+
+import pytest
+from hypothesis import settings
+
+from engine.library.shelf import Library
+from engine.settings import TrainingSettings
+from engine.text.corpus import Corpus
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+PROSE = "\n".join(topics[name] for name in ("types", "execmodel", "objects", "assignment"))[:60_000]
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("UNDERSTUDY_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def prose_file(tmp_path):
+    path = tmp_path / "prose.txt"
+    path.write_text(PROSE, encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def prose():
+    return Corpus(PROSE.encode(), "text", (("prose.txt", 0),), len(PROSE.split()))
+
+
+@pytest.fixture(scope="session")
+def trained_library(tmp_path_factory, prose):
+    from engine.training.run import train
+
+    library = Library(tmp_path_factory.mktemp("library"))
+    list(train(prose, "Manual", TrainingSettings(steps=120, seed=1, device="cpu"), library=library))
+    return library
+
+
+@pytest.fixture
+def model_name(trained_library):
+    shutil.copytree(trained_library.folder, Library().folder, dirs_exist_ok=True)
+    return "Manual"
