@@ -26,25 +26,25 @@ _USUAL_ITEMS = {"text": 1, "lines": 10, "blocks": 1}
 def _corpus(options: Namespace, form: Form | None, minimum: int) -> Corpus:
     """A file that was named must be usable. One found in a folder is reported and passed over."""
     sources = [Source(path, options.encoding, options.column) for path in options.paths]
-    documents, skipped = [], []
+    documents, remarks = [], []
     for result in read_sources(sources, verbatim=options.verbatim):
         if isinstance(result, Document):
             documents.append(result)
+            remarks += [f"“{result.path}”: {loss}." for loss in result.losses]
         elif isinstance(result, Skipped):
             reason = result.reason + (" Name it with --column." if result.columns else "")
             if result.path in options.paths and not result.duplicate:
                 raise UnderstudyError(reason)
-            skipped.append(reason)
-    for reason in skipped:
-        tell(f"Passed over: {reason}")
+            remarks.append(f"Passed over: {reason}")
+    for remark in remarks:
+        tell(remark)
     if not documents:
         raise UnderstudyError(f"There is no text to read in “{options.paths[0]}”.")
     return assemble(documents, form=form, verbatim=options.verbatim, minimum=minimum)
 
 
 def read(options: Namespace) -> None:
-    text = printable(_corpus(options, options.form, minimum=0))
-    print(text, end="" if text.endswith("\n") or options.verbatim else "\n")
+    print(printable(_corpus(options, options.form, minimum=0)), end="")
 
 
 @contextmanager

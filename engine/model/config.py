@@ -14,8 +14,9 @@ class Config:
     rotary: bool = False  # Otherwise positions have a learned embedding.
     gated: bool = False  # SwiGLU rather than GELU.
     tied: bool = False
+    embedding_norm: bool = False  # An export can fold it into the table.
     epsilon: float = 1e-5
-    norm_gain: bool = True
+    norm_gain: bool = True  # Inside the blocks. The final norm always has one.
     norm_bias: bool = True
     qkv_bias: bool = True
     out_bias: bool = True
@@ -50,7 +51,9 @@ class Config:
         biases += (self.up_width + self.width) * self.mlp_bias
         tables = self.vocabulary * (self.width * (1 if self.tied else 2) + self.head_bias)
         positions = 0 if self.rotary else self.context * self.width
-        return self.layers * (self.block_weights + biases + 2 * norm) + norm + tables + positions
+        final_norm = self.width * (1 + self.norm_bias)
+        blocks = self.layers * (self.block_weights + biases + 2 * norm)
+        return blocks + final_norm + tables + positions
 
     @property
     def active_weights(self) -> int:
@@ -86,6 +89,7 @@ def preset_config(
                 hidden=round_up(8 * width // 3, 32),
                 rotary=True,
                 gated=True,
+                embedding_norm=True,
                 norm_gain=False,
                 norm_bias=False,
                 out_bias=False,

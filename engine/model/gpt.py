@@ -33,8 +33,8 @@ class _Pass:
 
 
 class Norm(nn.LayerNorm):
-    def __init__(self, config: Config) -> None:
-        super().__init__(config.width, config.epsilon, config.norm_gain, config.norm_bias)
+    def __init__(self, config: Config, final: bool = False) -> None:
+        super().__init__(config.width, config.epsilon, config.norm_gain or final, config.norm_bias)
 
     def forward(self, x: Tensor) -> Tensor:
         gain, bias = cast(self.weight, x), cast(self.bias, x)
@@ -99,7 +99,7 @@ class GPT(nn.Module):
         self.tokens = nn.Embedding(config.vocabulary, config.width)
         self.positions = None if config.rotary else nn.Embedding(config.context, config.width)
         self.blocks = nn.ModuleList(Block(config, layer) for layer in range(config.layers))
-        self.final_norm = Norm(config)
+        self.final_norm = Norm(config, final=True)
         self.head = None
         if not config.tied:
             self.head = nn.Linear(config.width, config.vocabulary, config.head_bias)
@@ -143,6 +143,8 @@ class GPT(nn.Module):
         rows, length = ids.shape
         start = cache.length if cache else 0
         x = self.tokens(ids)
+        if self.config.embedding_norm:
+            x = torch.layer_norm(x, x.shape[-1:])
         if visible is not None:
             x = x * visible.unsqueeze(-1)
         if self.positions:

@@ -1,9 +1,11 @@
 """Batches that depend only on the seed and the position in the run, so that resuming is exact."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from engine.text.tokenizer import Tokenizer, Tokens
@@ -30,15 +32,13 @@ class Batches:
         self._halves, self._sizes = tokenizer.halves(), tokenizer.sizes
         self._end = tokenizer.end if material.is_list else None
         self._spans_a_pass = max(1, len(self._tokens) // span)
-        self._pass_number = -1
-        self._stream, self._starts = self._tokens, np.empty(0, np.int64)
+        self._pass = lru_cache(maxsize=2)(self._draw_pass)
 
     def at(self, step: int, length: int) -> Batch:
-        """Short rows are cut from the same spans of text as long ones would be."""
-        count = self._plan.batch // self._span
-        spans = np.stack([self._read(number) for number in range(step * count, (step + 1) * count)])
-        places = np.arange(0, self._span - length + 1, length)[:, None] + np.arange(length + 1)
-        rows = spans[:, places].reshape(-1, length + 1)
+        """Short rows come from more places: a few steps share their spans and take a part each."""
+        count, parts = self._plan.batch // self._span, self._span // length
+        group, part = divmod(step, parts)
+        rows = self._read(group * parts * count + np.arange(parts * count), part * length, length)
         random = np.random.default_rng([self._plan.seed, 1, step])
         if self._plan.splitting:
             rows = self._split(rows, random)
@@ -48,16 +48,20 @@ class Batches:
         size = float(self._sizes[rows[:, 1:]].mean())
         return Batch(torch.from_numpy(rows.astype(np.int64)), visible, size)
 
-    def _read(self, number: int) -> Tokens:
-        pass_number, index = divmod(number, self._spans_a_pass)
-        if pass_number != self._pass_number:
-            random = np.random.default_rng([self._plan.seed, 0, pass_number])
-            self._pass_number = pass_number
-            self._stream = self._tokens if self._end is None else self._shuffled_items(random)
-            offset = random.integers(len(self._tokens))
-            self._starts = random.permutation(self._spans_a_pass) * self._span + offset
-        start = self._starts[index] % len(self._stream)
-        return self._stream.take(np.arange(start, start + self._span + 1), mode="wrap")
+    def _read(self, spans: NDArray[np.int_], offset: int, length: int) -> Tokens:
+        passes, indices = np.divmod(spans, self._spans_a_pass)
+        rows = []
+        for number in range(passes[0], passes[-1] + 1):
+            stream, starts = self._pass(number)
+            places = starts[indices[passes == number], None] + offset + np.arange(length + 1)
+            rows.append(stream[places % len(stream)])
+        return np.concatenate(rows)
+
+    def _draw_pass(self, number: int) -> tuple[Tokens, NDArray[np.int_]]:
+        random = np.random.default_rng([self._plan.seed, 0, number])
+        stream = self._tokens if self._end is None else self._shuffled_items(random)
+        offset = random.integers(len(stream))
+        return stream, random.permutation(self._spans_a_pass) * self._span + offset
 
     def _shuffled_items(self, random: np.random.Generator) -> Tokens:
         ends = np.flatnonzero(self._tokens == self._end) + 1

@@ -58,9 +58,9 @@ class Loop:
         self._good = _copied(trainer.state)
         self._losses: list[float] = []  # Since the last check.
         self._lowest_loss = math.inf
-        self._check_cost = self._save_cost = self._step_cost = 0.0
-        self._checked_at = self._saved_at = standing.seconds
-        self._first_step = standing.steps
+        self._check_cost = self._step_cost = self._save_due = 0.0
+        self._checked_at = standing.seconds
+        self._earlier_best = best
 
     def consider(self, model: GPT) -> float:
         """Score a model on the held-out text, and keep it if it is the best so far."""
@@ -75,26 +75,24 @@ class Loop:
         self._good = _copied(self._trainer.state)
 
     def run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
+        self._earlier_best = self._best if self._standing.steps == 0 else {}
         return self._clock.drive(self._run(stopped))
 
     def _run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
         standing = self._standing
-        while not stopped() and (standing.steps == 0 or not self._is_over()):
-            if not (yield from self._step(stopped)):
+        over = False
+        while not stopped() and (yield from self._step(stopped)):
+            if over := self._fraction() >= 1 or self._is_overfitting():
                 break
-            first = standing.steps == self._first_step + 1
-            if first or standing.steps % _LOOK_EVERY == 0:
+            if standing.steps % _LOOK_EVERY == 0:
                 yield from self._watch_losses()
-            if self._is_check_due() and not self._is_over():
+            if self._is_check_due():
                 yield from self._check()
-            if first or self._clock.read() > self._saved_at + max(
-                _SAVE_SECONDS, self._save_cost / _SAVE_SHARE
-            ):
-                yield from self._watch_losses()
-                self._save("running")
+            if self._clock.read() >= self._save_due:
+                self._save_running()
             yield self._progress()
         if self._best or standing.steps:
-            yield from self._end(finished=self._is_over())
+            yield from self._end(finished=over)
 
     def _step(self, stopped: Callable[[], bool]) -> Generator[TrainingEvent, None, bool]:
         standing, trainer = self._standing, self._trainer
@@ -116,9 +114,6 @@ class Loop:
         # The last step and the last check must also fit.
         usable = max(plan.seconds - 1.2 * self._check_cost - 2 * self._step_cost, plan.seconds / 2)
         return max(self._clock.read() / usable, steps * plan.batch / plan.most_tokens)
-
-    def _is_over(self) -> bool:
-        return self._fraction() >= 1 or self._is_overfitting()
 
     def _is_overfitting(self) -> bool:
         standing = self._standing
@@ -150,9 +145,12 @@ class Loop:
             return True
         if plan.steps:  # No clock, so that the run repeats exactly.
             return steps % max(50, plan.steps // _CHECKS_A_RUN) == 0
-        length = self._clock.read() / self._fraction()
+        now = self._clock.read()
+        length = now / self._fraction()
         gap = max(min(length / _CHECKS_A_RUN, 20.0), self._check_cost / _CHECK_SHARE)
-        return self._clock.read() > self._checked_at + min(gap, length / 3)
+        # A young model improves so fast that it is worth an early look.
+        early = max(3 * self._checked_at, 10 * self._check_cost, 1.0)
+        return now > self._checked_at + min(gap, early, length / 2)
 
     def _watch_losses(self) -> Iterator[TrainingEvent]:
         losses = self._trainer.take_losses()
@@ -196,40 +194,34 @@ class Loop:
         return all(tensor.sum().isfinite() for tensor in self._trainer.state.values())
 
     def _end(self, finished: bool) -> Iterator[TrainingEvent]:
-        standing, plan = self._standing, self._standing.plan
-        early = (
-            finished
-            and plan.seconds
-            and self._clock.read() < 0.9 * plan.seconds - self._check_cost * 2 - self._step_cost * 2
-        )
+        standing, path = self._standing, self._subject.path
+        taught = finished and self._is_taught()
         if not finished:
             # The checkpoint must not know of the extra check, or resuming would not be exact.
-            yield from self._watch_losses()
             self._save_checkpoint()
         yield from self._check(ended=True)
-        standing.finished = finished
+        standing.seconds, standing.finished = self._clock.read(), finished
+        record = self._save_model("finished" if finished else "stopped")
         if finished:
             self._save_checkpoint()
-        record = self._save_model("finished" if finished else "stopped")
-        if early:
+        if taught:
             yield Notice("Finished early, because this text has no more to teach.")
-        path = self._subject.path
-        yield Trained(
-            path.stem,
-            path,
-            record.seconds,
-            record.steps,
-            standing.tokens,
-            standing.best,
-            record.verdict,
-        )
+        if finished and self._best is self._earlier_best:
+            yield Notice("Further training did not beat the earlier model, so that one is kept.")
+        figures = record.seconds, record.steps, standing.tokens, standing.best
+        yield Trained(path.stem, path, *figures, record.verdict)
 
-    def _save(self, status: Status) -> None:
+    def _is_taught(self) -> bool:
+        plan = self._standing.plan
+        used_up = self._standing.steps * plan.batch >= plan.most_tokens
+        return plan.steps is None and (used_up or self._is_overfitting())
+
+    def _save_running(self) -> None:
         start = self._clock.read()
         self._save_checkpoint()
-        self._save_model(status)
-        self._saved_at = self._clock.read()
-        self._save_cost = self._saved_at - start
+        self._save_model("running")
+        cost = self._clock.read() - start
+        self._save_due = start + max(_SAVE_SECONDS, cost / _SAVE_SHARE)
 
     def _save_checkpoint(self) -> None:
         standing = self._standing

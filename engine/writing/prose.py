@@ -19,7 +19,7 @@ class Ending:
     """Lets text through up to a length, and then on to the end of a sentence or at least a word."""
 
     def __init__(self, length: int) -> None:
-        self._length, self._patience = length, length + min(length // 5, 160)
+        self._length, self._patience = length, length + min(length // 3, 200)
         self._count, self._tail = 0, ""
         self.reached = False
 

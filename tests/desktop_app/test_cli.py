@@ -1,0 +1,106 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from desktop_app.cli.main import run_command
+from engine.library.shelf import Library
+
+INPUTS = Path(__file__).parents[1] / "inputs"
+COMMAND = [sys.executable, "-m", "desktop_app"]
+
+
+@pytest.fixture
+def understudy(capsys):
+    def run(*arguments):
+        status = run_command([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def result(understudy):
+    def run(*arguments):
+        status, output, errors = understudy(*arguments, "--json")
+        assert status == 0, errors
+        return json.loads(output)
+
+    return run
+
+
+def test_train_list_write_and_score(result, understudy, prose_file):
+    trained = result("train", prose_file, "--name", "Café №1", "--steps", 40, "--seed", 1)
+    assert (trained["name"], trained["steps"]) == ("Café №1", 40)
+    assert [(model["name"], model["path"]) for model in result("models")] == [
+        ("Café №1", trained["path"])
+    ]
+    options = "--prompt", "The", "--length", 50, "--seed", 2
+    [text] = result("write", "Café №1", *options)["texts"]
+    assert understudy("write", trained["path"], *options)[1] == text + "\n"
+    scored = result("score", "Café №1", prose_file)
+    assert scored["bytes"] == len(prose_file.read_bytes())
+    assert scored["bits_per_byte"] == pytest.approx(trained["bits_per_byte"], rel=0.15)
+
+
+def test_read_prints_the_text_and_reports_what_it_left_out(understudy, tmp_path):
+    folder = tmp_path / "texts"
+    folder.mkdir()
+    (folder / "a.jsonl").write_text('{"text": "one two"}\n{"text": "thr\n{"text": "five six"}\n')
+    (folder / "empty.txt").touch()
+    status, output, errors = understudy("read", folder)
+    assert (status, output.split()) == (0, ["one", "two", "five", "six"])
+    assert "a.jsonl" in errors and "empty.txt" in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["train", INPUTS / "refused/empty.txt", "--name", "A"], "empty.txt” is empty"),
+        (["train", INPUTS / "refused/one-word.txt", "--name", "A"], "one-word.txt"),
+        (["train", INPUTS / "refused/picture.txt", "--name", "A"], "picture.txt"),
+        (["train", "missing.txt", "--name", "A"], "missing.txt"),
+        (["train", "--name", "A"], "at least one file"),
+        (["train", "a.txt", "--name", "manual"], "already a model"),
+        (["train", "a.txt", "--name", "../A"], "cannot contain"),
+        (["train", "a.txt", "--name", "A", "--time", "soon"], "not a time"),
+        (["train", "a.txt", "--name", "A", "--time", "0"], "at least"),
+        (["train", "--resume", "Manual", "--width", "64"], "keeps its preset"),
+        (["write", "Nobody"], "no model"),
+        (["write", INPUTS / "refused/picture.txt"], "damaged"),
+        (["write", "Manual", "--temperature", "nan"], "temperature"),
+        (["score", "Manual", INPUTS / "refused/empty.txt"], "empty"),
+        (["dance"], "invalid choice"),
+    ],
+)
+def test_a_mistake_gets_one_clear_line(understudy, model_name, arguments, cause):
+    status, output, errors = understudy(*arguments)
+    assert (status, output, errors.count("\n")) == (1, "", 1) and cause in errors
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
+@pytest.mark.parametrize(("name", "status"), [("SIGKILL", "running"), ("SIGINT", "stopped")])
+def test_a_run_that_is_ended_from_outside_writes_and_resumes(result, prose_file, name, status):
+    arguments = ["train", prose_file, "--name", "Cut", "--steps", "200"]
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL) as process:
+        while not Library().models() and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(getattr(signal, name))
+    assert result("models")[0]["status"] == status
+    assert result("write", "Cut", "--length", 20)["texts"][0]
+    assert result("train", "--resume", "Cut")["steps"] == 200
+
+
+def test_output_is_utf8_in_any_locale_and_needs_no_torch():
+    story = INPUTS / "same-story" / "expected.txt"
+    environment = os.environ | {"PYTHONIOENCODING": "ascii", "PYTHONPROFILEIMPORTTIME": "1"}
+    done = subprocess.run(
+        [*COMMAND, "read", story], capture_output=True, env=environment, check=True
+    )
+    assert done.stdout.decode().split() == story.read_text(encoding="utf-8").split()
+    assert b"torch" not in done.stderr and b"PySide6" not in done.stderr

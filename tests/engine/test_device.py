@@ -1,0 +1,88 @@
+import pytest
+import torch
+
+from engine import device
+from engine.model import kernels
+from engine.model.kernels import Precision
+
+
+def stand_in(monkeypatch, faults):
+    """`faults` has an entry for each device that seems to be there."""
+    monkeypatch.setattr(device, "_is_available", lambda kind: kind in faults)
+    monkeypatch.setattr(device, "self_test", lambda where, _: faults[where.type])
+
+
+@pytest.mark.parametrize(
+    ("faults", "wish", "chosen", "reason"),
+    [
+        ({"cuda": None, "mps": None}, "auto", "cuda", None),
+        ({"mps": None}, "auto", "mps", None),
+        ({}, "auto", "cpu", None),
+        ({"cuda": None}, "cpu", "cpu", None),
+        ({"cuda": None, "mps": None}, "mps", "mps", None),
+        (
+            {"cuda": "it is wrong", "mps": None},
+            "auto",
+            "mps",
+            "CUDA device is not used, because it",
+        ),
+        ({"mps": "it is wrong"}, "mps", "cpu", "it is wrong"),
+        ({}, "cuda", "cpu", "no CUDA device"),
+    ],
+)
+def test_the_best_working_device_is_chosen(monkeypatch, faults, wish, chosen, reason):
+    stand_in(monkeypatch, faults)
+    choice = device.choose_device(wish)
+    assert choice.device.type == chosen
+    assert [reason in message for message in choice.fallbacks] == ([True] if reason else [])
+
+
+@pytest.mark.parametrize("name", ["float32", "bfloat16"])
+def test_the_cpu_passes_the_self_test(name):
+    assert device.self_test(device.CPU, device.PRECISIONS[name]) is None
+
+
+def test_the_self_test_notices_a_device_that_cannot_calculate():
+    assert "failed a test calculation" in device.self_test(torch.device("meta"), Precision())
+
+
+def test_the_self_test_notices_wrong_numbers():
+    class Careless(Precision):
+        def linear(self, x, weight, bias):
+            return super().linear(x, weight, bias) * 1.1
+
+    assert "differ" in device.self_test(device.CPU, Careless())
+
+
+def test_the_self_test_notices_attention_that_reads_ahead(monkeypatch):
+    attention = torch.nn.functional.scaled_dot_product_attention
+    monkeypatch.setattr(kernels, "attend", lambda *tensors: attention(*tensors[:3]))
+    assert "future" in device.self_test(device.CPU, Precision())
+
+
+@pytest.mark.parametrize(
+    ("seconds", "dtype"), [(0.3, torch.bfloat16), (0.95, torch.float32), (13, torch.float32)]
+)
+def test_precision_is_timed_once_and_remembered(monkeypatch, seconds, dtype):
+    def timing(config, rows, where, precision, give_up=None):
+        return seconds if precision.dtype == torch.bfloat16 else 1.0
+
+    monkeypatch.setattr(device, "_step_seconds", timing)
+    assert device.choose_precision(device.CPU) == Precision(dtype)
+    monkeypatch.setattr(device, "_step_seconds", None)
+    assert device.choose_precision(device.CPU) == Precision(dtype)
+
+
+@pytest.mark.parametrize("kind", ["cuda", "mps"])
+def test_a_real_gpu_trains_and_writes(kind, prose):
+    from engine.events import Piece
+    from engine.settings import TrainingSettings
+    from engine.training.run import train
+    from engine.writing.writer import Writer
+
+    if not device._is_available(kind):
+        pytest.skip(f"there is no {kind} device")
+    assert device.choose_device(kind).fallbacks == ()
+    *_, trained = train(prose, "GPU", TrainingSettings(seconds=5, device=kind))
+    assert trained.bits_per_byte < 3
+    assert any(isinstance(event, Piece) for event in Writer(trained.path, kind).write("The"))

@@ -1,0 +1,85 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.settings import PRESETS, TrainingSettings
+from engine.text.tokenizer import SubwordTokenizer
+from engine.training.batches import Batches
+from engine.training.material import Material
+from engine.training.plan import Budget, Speed, Text, choose_config, make_plan, training_bytes
+from engine.training.scoring import item_windows, windows
+
+LAPTOP, GPU = Speed(6e10, 1e-3), Speed(2e14, 1e-3)
+
+
+def planned(size, seconds, speed=LAPTOP, preset="auto", alphabet=50, bytes_per_character=1.0):
+    text, budget = Text(size, alphabet, bytes_per_character, None), Budget(seconds, speed)
+    config = choose_config(TrainingSettings(preset=preset), text, budget, 2 * alphabet)
+    return config, make_plan(config, size / 2.5, budget, None, 0)
+
+
+@given(
+    size=st.integers(100, 10**9),
+    seconds=st.floats(0.1, 86_400),
+    speed=st.sampled_from([LAPTOP, GPU]),
+    preset=st.sampled_from(PRESETS),
+    script=st.sampled_from([(50, 1.0), (60, 1.8), (2500, 3.0)]),
+)
+def test_every_plan_can_be_run(size, seconds, speed, preset, script):
+    config, plan = planned(size, seconds, speed, preset, *script)
+    assert plan.batch % config.context == plan.micro_batch % config.context == 0
+    assert 0 < plan.micro_batch <= plan.batch and 0 <= plan.dropout <= 0.5
+    assert config.context % plan.length_at(0, config.context) == 0
+    assert training_bytes(config) < (3e9 if speed is LAPTOP else 20e9)
+
+
+def test_more_time_or_text_never_gives_a_smaller_model():
+    by_time = [planned(10**8, seconds)[0].parameters for seconds in (5, 60, 600, 30_000)]
+    by_text = [planned(size, 30_000)[0].parameters for size in (5000, 10**5, 10**6, 10**8)]
+    assert all(small < large for sizes in (by_time, by_text) for small, large in pairwise(sizes))
+
+
+def test_regularisation_follows_the_passes_over_the_text():
+    plenty, novel, story = (planned(size, 120)[1] for size in (10**8, 500_000, 30_000))
+    assert 0 == plenty.dropout < novel.dropout < story.dropout
+
+
+def batches(tokens, tokenizer, is_list=False, **changes):
+    plan = planned(10**8, 1)[1]
+    plan = replace(plan, batch=64, **changes)
+    return Batches(Material(tokens, is_list, [], 0), tokenizer, plan, 16)
+
+
+def test_a_pass_predicts_every_token_once():
+    source = batches(np.arange(256, dtype=np.int32), SubwordTokenizer([]))
+    targets = [source.at(step, 8 if step < 2 else 16).rows[:, 1:].flatten() for step in range(4)]
+    assert sorted(np.concatenate(targets)) == list(range(256))
+
+
+def test_broken_tokens_and_shuffled_items_still_spell_the_text():
+    items = [f"item number {number}" for number in range(300)]
+    text = "\0".join(items) + "\0"
+    tokenizer = SubwordTokenizer.learn([text], 280)
+    source = batches(tokenizer.encode(text), tokenizer, is_list=True, splitting=0.3)
+    rows = [
+        tokenizer.decode(row) for step in range(10) for row in source.at(step, 16).rows.tolist()
+    ]
+    whole = [item for row in rows for item in row.split("\0")[1:-1]]
+    assert len(whole) > 5 and set(whole) <= set(items)
+    assert not all(row in text for row in rows)
+
+
+@pytest.mark.parametrize("count", [2, 16, 17, 18, 100])
+def test_scoring_predicts_every_token_after_the_first_once(count):
+    targets = [token for window in windows(np.arange(count), 16) for token in window[1:]]
+    assert targets == list(range(1, count))
+
+
+def test_held_out_items_are_scored_whole():
+    items = [np.array([size] * size + [0]) for size in (3, 4, 5, 2)]
+    rows = [row.tolist() for row in item_windows(items, 0, 10)]
+    assert rows == [[0, 3, 3, 3, 0, 4, 4, 4, 4, 0], [0, 5, 5, 5, 5, 5, 0, 2, 2, 0]]

@@ -1,0 +1,191 @@
+import math
+import random
+from dataclasses import replace
+from threading import Event
+
+import pytest
+import torch
+
+from engine.errors import UnderstudyError
+from engine.events import Check, Notice, Progress, Sample, Started, Trained
+from engine.library.model_file import load_model
+from engine.library.shelf import Library, training_folder
+from engine.model.gpt import GPT
+from engine.settings import PRESETS, TrainingSettings
+from engine.text.corpus import Corpus
+from engine.training import clock
+from engine.training.optimiser import Optimiser
+from engine.training.run import resume, train
+from engine.training.scoring import score_text
+
+COUNTED = TrainingSettings(steps=60, seed=5, device="cpu", dropout=0.1)
+
+
+def only(kind, events):
+    return [event for event in events if isinstance(event, kind)]
+
+
+def notices(events):
+    return " ".join(notice.message for notice in only(Notice, events))
+
+
+def weights(name):
+    return load_model(Library().find(name)).model.state_dict()
+
+
+def same(first, second):
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def stopped_at(step, start):
+    stop, events = Event(), []
+    for event in start(stop):
+        events.append(event)
+        if isinstance(event, Progress) and event.steps >= step:
+            stop.set()
+    return events
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_brief_run_learns_more_than_letter_frequencies(prose, preset):
+    events = list(train(prose, "Brief", replace(COUNTED, steps=150, preset=preset, dropout=None)))
+    shares = [prose.data.count(byte) / len(prose.data) for byte in set(prose.data)]
+    assert events[-1].bits_per_byte < -0.8 * sum(share * math.log2(share) for share in shares)
+    assert events[-1].bits_per_byte == min(check.held_out for check in only(Check, events))
+    assert events[-1].steps == 150 and only(Sample, events)[-1].text
+    saved = load_model(events[-1].path)
+    assert only(Started, events)[0].parameters == saved.model.config.parameters
+
+
+def test_a_stopped_and_resumed_run_equals_an_uninterrupted_one(prose):
+    *_, whole = train(prose, "Whole", COUNTED)
+    *_, part = stopped_at(23, lambda stop: train(prose, "Parts", COUNTED, stop=stop))
+    assert (part.steps, Library().models()[0].record.status) == (23, "stopped")
+    stopped_at(51, lambda stop: resume("Parts", stop=stop))
+    *_, rest = resume("Parts")
+    assert (rest.steps, rest.bits_per_byte) == (60, whole.bits_per_byte)
+    assert same(weights("Whole"), weights("Parts"))
+
+
+def test_an_abandoned_run_is_offered_and_finishes_the_same(prose):
+    list(train(prose, "Whole", COUNTED))
+    events = train(prose, "Cut", COUNTED)
+    next(event for event in events if isinstance(event, Progress) and event.steps == 9)
+    assert Library().interrupted() == []  # It is still running.
+    with pytest.raises(UnderstudyError, match="being trained"):
+        next(resume("Cut"))
+    events.close()
+    assert [model.name for model in Library().interrupted()] == ["Cut"]
+    list(resume("Cut"))
+    assert same(weights("Whole"), weights("Cut")) and Library().interrupted() == []
+
+
+def test_stopping_before_the_first_step_leaves_nothing(prose):
+    assert not only(Trained, stopped_at(0, lambda stop: train(prose, "No", COUNTED, stop=stop)))
+    assert [path.name for path in Library().folder.iterdir()] == [".locks"]
+
+
+def test_a_nan_is_rolled_back(prose, monkeypatch):
+    real, steps = Optimiser.step, iter(range(1000))
+
+    def step(self, rate, decay):
+        real(self, math.nan if next(steps) == 52 else rate, decay)
+
+    monkeypatch.setattr(Optimiser, "step", step)
+    events = list(train(prose, "Rescued", replace(COUNTED, steps=100)))
+    assert notices(events).count("unstable") == 1
+    assert events[-1].bits_per_byte < only(Check, events)[1].held_out
+    assert all(tensor.isfinite().all() for tensor in weights("Rescued").values())
+
+
+def test_a_runaway_rate_is_lowered_until_training_works(prose, monkeypatch):
+    real = Optimiser.step
+    monkeypatch.setattr(Optimiser, "step", lambda self, rate, decay: real(self, 200 * rate, decay))
+    events = list(train(prose, "Tamed", replace(COUNTED, steps=150)))
+    assert "unstable" in notices(events) and events[-1].bits_per_byte < 4
+
+
+def test_running_out_of_memory_shrinks_the_micro_batch(prose, monkeypatch):
+    real = GPT.loss
+
+    def loss(self, ids, *rest):
+        if ids.numel() > 128:
+            raise torch.OutOfMemoryError
+        return real(self, ids, *rest)
+
+    settings = replace(COUNTED, steps=20, dropout=0)
+    *_, roomy = train(prose, "Roomy", settings)
+    monkeypatch.setattr(GPT, "loss", loss)
+    events = list(train(prose, "Cramped", settings))
+    assert "Memory ran short" in notices(events)
+    assert events[-1].bits_per_byte == pytest.approx(roomy.bits_per_byte, rel=0.01)
+
+
+def test_a_model_too_large_is_refused_before_it_is_allocated(prose, monkeypatch):
+    monkeypatch.setattr(GPT, "__init__", None)
+    with pytest.raises(UnderstudyError, match="GB of memory"):
+        list(train(prose, "Vast", replace(COUNTED, layers=500, width=16_384)))
+
+
+def test_training_longer_improves_the_model(model_name):
+    before = Library().models()[0].record
+    *_, trained = resume(model_name, settings=replace(COUNTED, steps=150, dropout=None))
+    assert trained.steps == before.steps + 150 and trained.bits_per_byte < before.bits_per_byte
+
+
+def test_a_model_is_never_replaced_by_a_worse_one(model_name):
+    before = weights(model_name)
+    events = list(resume(model_name, settings=replace(COUNTED, steps=30, dropout=0.9)))
+    assert same(before, weights(model_name)) and "earlier model" in notices(events)
+
+
+@pytest.mark.parametrize("preset", ["auto", "char-gpt"])
+def test_text_in_another_script_is_learned_and_the_first_is_kept(prose, preset):
+    words = ["маяк", "туман", "лестница", "чайка", "волна", "ночь", "свет", "берег"]
+    russian = " ".join(random.Random(0).choices(words, k=2500))
+    english = prose.data.decode()[:3000]
+    settings = replace(COUNTED, steps=100, preset=preset, dropout=None)
+    *_, first = train(prose, "Both", settings)
+    before = load_model(first.path)
+    added = Corpus(russian.encode(), "text", (("ru.txt", 0),), 2500)
+    list(resume("Both", added, replace(settings, steps=150)))
+    after = load_model(first.path)
+    assert after.tokenizer.spellings[: len(before.tokenizer)] == before.tokenizer.spellings
+
+    def score(saved, text):
+        return score_text(saved.model, saved.tokenizer, text).bits_per_byte
+
+    assert score(after, russian[:500]) < 1.5
+    assert score(after, english) < 1.05 * score(before, english)
+
+
+def test_a_model_without_its_text_asks_for_some(model_name, tmp_path):
+    alone = Library().find(model_name).rename(tmp_path / "alone.understudy")
+    assert not training_folder(alone).exists()
+    with pytest.raises(UnderstudyError, match="came without its text"):
+        list(resume(alone))
+
+
+def test_a_tiny_text_ends_early_and_asks_for_more(prose):
+    tiny = replace(prose, data=prose.data[:150])
+    events = list(train(tiny, "Tiny", TrainingSettings(seconds=3600, device="cpu")))
+    assert "no more to teach" in notices(events)
+    assert events[-1].verdict == "More text would help"
+
+
+def test_the_clock_counts_neither_pauses_nor_sleep(monkeypatch):
+    wall, busy = [0.0], [0.0]
+    monkeypatch.setattr(clock, "perf_counter", lambda: wall[0])
+    monkeypatch.setattr(clock, "process_time", lambda: busy[0])
+
+    def work():
+        for seconds, working in (1, 1), (3600, 0.5), (10, 20):
+            wall[0] += seconds
+            busy[0] += working
+            yield
+
+    timer = clock.Clock(100)
+    for _ in timer.drive(work()):
+        wall[0] += 1
+        busy[0] += 1
+    assert timer.read() == 111.5
