@@ -9,7 +9,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer
 
-from engine.errors import UnderstudyError
+from engine.errors import UnderstudyError, summary
 
 STACK_BYTES = 16 * 2**20  # macOS gives a thread 512 KB, which torch and numpy overflow.
 DELIVERY_MILLISECONDS = 33
@@ -24,7 +24,7 @@ def explain(error: BaseException) -> str:
     log.error("Unexpected error", exc_info=error)
     if isinstance(error, MemoryError):
         return "The computer ran out of memory."
-    detail = str(error).strip().partition("\n")[0][:300]
+    detail = summary(error)[:300]
     return f"Something went wrong ({type(error).__name__}: {detail}). Details are in the log."
 
 

@@ -104,9 +104,8 @@ def train(options: Namespace) -> None:
                 case Started(device, parameters, expectation):
                     tell(f"Training {parameters:,} parameters on the {device}. {expectation}")
                 case Check(seconds, training, held_out, verdict):
-                    tell(
-                        f"{seconds:6.1f} s  training {training:.3f}  held out {held_out:.3f}  {verdict}"
-                    )
+                    scores = f"training {training:.3f}  held out {held_out:.3f}"
+                    tell(f"{seconds:6.1f} s  {scores}  {verdict}")
                 case Sample(text):
                     tell(f"{'':10}{text[:100]}")
                 case Trained():
@@ -175,8 +174,8 @@ def models(options: Namespace) -> None:
         row: dict[str, object] = {"name": model.name, "path": str(model.path)}
         if record := model.record:
             row |= {key: value for key, value in asdict(record).items() if key != "curve"}
-            about = f"{record.bits_per_byte:.3f} bits per byte, {record.seconds:.0f} s, {record.verdict}"
-            about += "" if record.status == "finished" else " (unfinished)"
+            about = f"{record.bits_per_byte:.3f} bits per byte, {record.seconds:.0f} s. "
+            about += record.verdict if record.status == "finished" else "Unfinished"
         else:
             row["problem"] = about = model.problem
         rows.append(row)

@@ -28,9 +28,9 @@ class LoadedModel:
     record: Record
 
 
-def _checksum(tensors: dict[str, Tensor]) -> str:
+def _checksum(tensors: dict[str, Tensor], metadata: dict[str, str]) -> str:
     """Any bytes make valid weights, so damage to them would otherwise go unnoticed."""
-    total = 0
+    total = zlib.crc32("".join(metadata[name] for name in sorted(metadata)).encode())
     for name in sorted(tensors):
         total = zlib.crc32(tensors[name].numpy().data, total)
     return f"{total:08x}"
@@ -38,7 +38,7 @@ def _checksum(tensors: dict[str, Tensor]) -> str:
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    metadata = {**metadata, "checksum": _checksum(tensors)}
+    metadata = {**metadata, "checksum": _checksum(tensors, metadata)}
     write_atomically(path, safetensors.torch.save(tensors, metadata))
 
 
@@ -48,7 +48,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     with safe_open(path, "pt") as file:
         names, metadata = file.keys(), file.metadata()
         tensors = {name: file.get_tensor(name).clone() for name in names}
-    if _checksum(tensors) != metadata["checksum"]:
+    if metadata.pop("checksum") != _checksum(tensors, metadata):
         raise ValueError("the checksum is wrong")
     return tensors, metadata
 

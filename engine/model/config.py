@@ -11,6 +11,7 @@ class Config:
     width: int
     hidden: int
     context: int
+    item_end: int | None = None  # In a list, no token sees back past this one.
     rotary: bool = False  # Otherwise positions have a learned embedding.
     gated: bool = False  # SwiGLU rather than GELU.
     tied: bool = False

@@ -25,6 +25,7 @@ class _Pass:
     rows: int
     precision: Precision
     turns: Tensor | None
+    mask: Tensor | None
     cache: Cache | None
     dropout: Dropout | None
 
@@ -57,7 +58,7 @@ class Attention(nn.Module):
         if now.cache:
             keys, values = now.cache.extend(self.layer, keys, values)
         dropout = now.dropout if config.drops_attention_weights else None
-        mixed = kernels.attend(queries, keys, values, dropout)
+        mixed = kernels.attend(queries, keys, values, now.mask, dropout)
         return now.linear(self.out, mixed.transpose(1, 2).reshape(x.shape))
 
 
@@ -130,6 +131,14 @@ class GPT(nn.Module):
         features = self._features(ids, None, dropout, visible)
         return kernels.HeadLoss.apply(features, *self._head(), targets, self.precision)
 
+    def scaled_weights(self, scale: float) -> dict[str, Tensor]:
+        """A copy of the weights, for a model whose logits are this one's times `scale`."""
+        scaled = "final_norm.weight", "final_norm.bias", "head.bias"
+        return {
+            name: tensor * (scale if name in scaled else 1.0)
+            for name, tensor in self.state_dict().items()
+        }
+
     def _head(self) -> tuple[Tensor, Tensor | None]:
         return (self.head.weight, self.head.bias) if self.head else (self.tokens.weight, None)
 
@@ -153,7 +162,9 @@ class GPT(nn.Module):
         if dropout:
             x = dropout(x)
         turns = None if self.turns is None else self.turns[start : start + length]
-        now = _Pass(rows, self.precision, turns, cache, dropout)
+        end = None if cache else self.config.item_end  # Writing makes one item at a time.
+        mask = None if end is None else kernels.item_mask(ids == end, x)
+        now = _Pass(rows, self.precision, turns, mask, cache, dropout)
         for block in self.blocks:
             x = block(x, now)
         if cache:

@@ -138,17 +138,34 @@ def split_heads(qkv: Tensor, turns: Tensor | None) -> tuple[Tensor, ...]:
     return (qkv if turns is None else _rotate(qkv, turns)).permute(2, 0, 3, 1, 4).unbind()
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, dropout: Dropout | None) -> Tensor:
+def _future(length: int, past: int, like: Tensor) -> Tensor:
+    return like.new_full((length, past + length), -torch.inf).triu_(past + 1)
+
+
+def item_mask(ends: Tensor, like: Tensor) -> Tensor:
+    """Scores (rows, 1, length, length) to add, that hide the future and every other item."""
+    items = ends.cumsum(1)[:, None]
+    return torch.where(
+        items[..., None] == items[:, None], _future(ends.shape[1], 0, like), -torch.inf
+    )
+
+
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, dropout: Dropout | None
+) -> Tensor:
     """Causal attention over (rows, heads, length, head width). The queries are the last keys'."""
     rows, heads, length, width = queries.shape
     past = keys.shape[2] - length
     # Fused attention is slow in bfloat16 on a CPU, and only CUDA's has a fast dropout.
-    slow = dropout is not None or queries.dtype == torch.bfloat16
-    if (queries.is_cuda or not slow) and (past == 0 or length == 1):
-        return functional.scaled_dot_product_attention(
-            queries, keys, values, dropout_p=dropout.rate if dropout else 0, is_causal=past == 0
-        )
-    future = queries.new_full((length, past + length), -torch.inf).triu_(past + 1)
-    scores = torch.baddbmm(future, queries.flatten(0, 1), keys.flatten(0, 1).mT, alpha=width**-0.5)
+    fused = queries.is_cuda or (dropout is None and queries.dtype != torch.bfloat16)
+    if mask is None and (not fused or (past and length > 1)):
+        mask = _future(length, past, queries)
+    if fused:
+        rate, causal = dropout.rate if dropout else 0, mask is None and past == 0
+        return functional.scaled_dot_product_attention(queries, keys, values, mask, rate, causal)
+    assert mask is not None
+    if mask.dim() > 2:
+        mask = mask.expand(rows, heads, -1, -1).flatten(0, 1)
+    scores = torch.baddbmm(mask, queries.flatten(0, 1), keys.flatten(0, 1).mT, alpha=width**-0.5)
     weights = dropout(scores.softmax(-1)) if dropout else scores.softmax(-1)
     return torch.bmm(weights, values.flatten(0, 1)).view(rows, heads, length, width)

@@ -115,6 +115,7 @@ def _split_texts(
 ) -> tuple[list[bytes], list[bytes], float, bool]:
     training: list[bytes] = []
     held_out: list[bytes] = []
+    surroundings: list[bytes] = []  # So that a passage's ends, and a tiny one, have hashes too.
     earlier = np.empty(0, np.uint64)
     distinct = 0.0
     for corpus in corpora:
@@ -131,10 +132,11 @@ def _split_texts(
             if not _among(_hashes([data[start:end]]), earlier).any()
         ]
         held_out += [data[start:end] for start, end in spans]
+        surroundings += [data[max(0, a - _REPEAT // 2) : b + _REPEAT // 2] for a, b in spans]
         for block in _blocks(data, share, b" "):
             training += _without(data, block, spans)
         earlier = np.sort(np.concatenate([earlier, new]))
-    unseen = _without_copies(training, np.sort(_hashes(held_out)))
+    unseen = _without_copies(training, np.sort(_hashes(surroundings)))
     flattered = sum(map(len, unseen)) < sum(map(len, training)) / 3
     novelty = distinct / sum(len(corpus.data) for corpus in corpora)
     return training if flattered else unseen, held_out, novelty, flattered

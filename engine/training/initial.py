@@ -4,10 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from engine.model.gpt import GPT, Attention, rotary_frequencies
-from engine.training.plan import TUNE
 
 # For each head in turn: how many tokens back it starts out looking, and how sharply.
-_GAZES = ((1, 1.0), (1, 0.6), (2, 0.6), (3, 0.3))
+_GAZES = ((1, 2.0), (1, 1.2), (2, 1.2), (3, 0.6))
 
 
 @torch.no_grad()
@@ -41,7 +40,7 @@ def _spread(model: GPT, name: str) -> float:
     if not model.config.rotary:
         return 0.02
     if name == "tokens.weight":
-        return TUNE["estd"]
+        return 1.0
     # Every block starts as the identity and every token as equally likely.
     return (3 * model.config.width) ** -0.5 if name.endswith(("qkv.weight", "up.weight")) else 0.0
 
@@ -59,6 +58,6 @@ def _look_back(attention: Attention) -> None:
     queries, keys, _ = bias.view(torch.complex64).view(3, config.heads, -1)
     for head in range(config.heads):
         distance, sharpness = _GAZES[head % len(_GAZES)]
-        size: Tensor = fast * TUNE["amp"] * sharpness * (0.6 if attention.layer else 1.0)
+        size: Tensor = fast * sharpness * (0.6 if attention.layer else 1.0)
         queries[head] = torch.polar(size, -distance * frequencies)
         keys[head] = size

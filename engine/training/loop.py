@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 from torch import Tensor
 
 from engine.errors import UnderstudyError
@@ -30,6 +31,8 @@ _CHECK_SHARE = 0.03  # Of the time, at most.
 _SAVE_SHARE = 0.015
 _SAVE_SECONDS = 5.0
 _MOST_RESCUES = 8
+# A model that has read its text many times is too sure of itself. Scaling its logits cures that.
+_HUMBLER = (1.0, 0.96, 0.92, 0.86, 0.78, 0.65)
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,13 @@ class Loop:
         self._checked_at = standing.seconds
         self._earlier_best = best
 
-    def consider(self, model: GPT) -> float:
-        """Score a model on the held-out text, and keep it if it is the best so far."""
+    def consider(self, model: GPT, scales: Sequence[float] = (1.0,)) -> float:
+        """Score a model on held-out text at its best scale, and keep it if it is the best yet."""
         material = self._subject.material
-        score = sum(bits(model, batch) for batch in material.held_out) / material.held_out_bytes
+        totals = np.sum([bits(model, batch, scales) for batch in material.held_out], axis=0)
+        score = float(totals.min()) / material.held_out_bytes
         if score < self._standing.best:
-            self._standing.best, self._best = score, _copied(model.state_dict())
+            self._standing.best, self._best = score, model.scaled_weights(scales[totals.argmin()])
         return score
 
     def restore(self, state: dict[str, Tensor]) -> None:
@@ -170,11 +174,12 @@ class Loop:
         self._trainer.restore(self._good)
         return Notice("Training became unstable, so it went back a little and goes on more gently.")
 
-    def _check(self, ended: bool = False) -> Iterator[TrainingEvent]:
+    def _check(self, ended: bool = False, hurried: bool = False) -> Iterator[TrainingEvent]:
         standing, subject, trainer = self._standing, self._subject, self._trainer
         yield from self._watch_losses()
         start = self._clock.read()
-        score = self.consider(trainer.average)
+        reread = standing.tokens > 3 * subject.supply
+        score = self.consider(trainer.average, _HUMBLER if reread else (1.0,))
         if not (score < 3 * standing.best + 3 and self._is_sound()):
             yield self._rescue()
             score = self.consider(trainer.average)
@@ -186,7 +191,8 @@ class Loop:
         verdict = verdicts.verdict(scores, training, standing.tokens / subject.supply, ended)
         standing.curve += (Check(seconds, training, score, verdict),)
         yield standing.curve[-1]
-        yield Sample(write_sample(trainer.average, subject.tokenizer, subject.form))
+        if not hurried:
+            yield Sample(write_sample(trainer.average, subject.tokenizer, subject.form))
         self._checked_at = self._clock.read()
         self._check_cost = self._checked_at - start
 
@@ -199,7 +205,7 @@ class Loop:
         if not finished:
             # The checkpoint must not know of the extra check, or resuming would not be exact.
             self._save_checkpoint()
-        yield from self._check(ended=True)
+        yield from self._check(ended=True, hurried=not finished)
         standing.seconds, standing.finished = self._clock.read(), finished
         record = self._save_model("finished" if finished else "stopped")
         if finished:

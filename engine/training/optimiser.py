@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from engine.model.gpt import GPT
-from engine.training.plan import TUNE
 
 # Each round applies a*s + b*s^3 + c*s^5 to the singular values, pushing them towards 1.
 _ROUND = (3.4445, -4.7750, 2.0315)
+_ROUNDS = 3
+_MOMENTUM = 0.88
 
 
 def orthogonalise(x: Tensor) -> Tensor:
@@ -23,7 +24,7 @@ def orthogonalise(x: Tensor) -> Tensor:
     # This bounds the largest singular value more tightly, which saves a round.
     bound = torch.linalg.vector_norm(gram, dim=(1, 2), keepdim=True) + 1e-20
     x, gram = x * bound.rsqrt(), gram / bound
-    for round_number in range(int(TUNE["ns"])):
+    for round_number in range(_ROUNDS):
         if round_number:
             gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
@@ -48,8 +49,8 @@ class _Muon:
 
     def step(self, scale: float, decay: float) -> None:
         gradients = torch.stack([_wide(gradient) for gradient in _gradients(self._matrices)])
-        self._momentum.lerp_(gradients, 1 - TUNE["mom"])
-        updates = orthogonalise(gradients.lerp_(self._momentum, TUNE["mom"]).to(self._dtype))
+        self._momentum.lerp_(gradients, 1 - _MOMENTUM)
+        updates = orthogonalise(gradients.lerp_(self._momentum, _MOMENTUM).to(self._dtype))
         rate = self._rate * scale
         torch._foreach_mul_(self._matrices, 1 - rate * decay)
         for matrix, update in zip(self._matrices, updates, strict=True):
@@ -93,18 +94,15 @@ class Optimiser:
                 shapes[_wide(module.weight).shape].append(module.weight)
         vectors: list[Tensor] = [each for each in model.parameters() if each.dim() == 1]
         # The classic presets start from small embeddings, so theirs must move in small steps.
-        modern = model.config.rotary
-        rate = TUNE["rate"] if modern else TUNE["rate"] / 2
+        modern = model.config.embedding_norm
+        tables = [model.head, model.positions, None if modern else model.tokens]
         self._groups: list[_Muon | _AdamW] = [
-            *(_Muon(matrices, rate, model.precision.dtype) for matrices in shapes.values()),
-            _AdamW(vectors, TUNE["vector"] if modern else 0.005, 0),
+            *(_Muon(matrices, 0.028, model.precision.dtype) for matrices in shapes.values()),
+            _AdamW(vectors, rate=0.02 if modern else 0.005, decay_share=0),
+            _AdamW([table.weight for table in tables if table], rate=0.006, decay_share=6),
         ]
-        small: list[Tensor] = [table.weight for table in (model.head, model.positions) if table]
         if modern:
-            self._groups.append(_AdamW([model.tokens.weight], TUNE["embedding"], TUNE["ewd"]))
-        else:
-            small.append(model.tokens.weight)
-        self._groups.append(_AdamW(small, TUNE["head"], TUNE["hwd"]))
+            self._groups.append(_AdamW([model.tokens.weight], rate=0.5, decay_share=0.1))
 
     @property
     def state(self) -> list[Tensor]:

@@ -8,34 +8,7 @@ from engine.settings import TrainingSettings
 
 WIDTHS = (32, 48, 64, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024)
 MOST_PASSES = 80  # By then a text has nothing more to teach.
-MICRO_BATCH_SECONDS = 0.25  # How long Stop may have to wait.
-TUNE = dict(
-    ratio=1.5,
-    batch=1.5,
-    rate=0.025,
-    embedding=0.4,
-    head=0.006,
-    vector=0.02,
-    drop=0.03,
-    wd=0.05,
-    split=0.01,
-    blank=0.035,
-    cap=12,
-    ctx=1.0,
-    vocab=1.0,
-    flat=0.2,
-    short=4,
-    switch=0.6,
-    hwd=3.0,
-    ewd=0.1,
-    ns=3,
-    mom=0.88,
-    avg=0.02,
-    amp=2.0,
-    estd=1.0,
-    fin=0.0,
-    lean=1.0,
-)
+MICRO_BATCH_SECONDS = 0.15  # How long Stop may have to wait.
 
 
 @dataclass(frozen=True)
@@ -72,7 +45,7 @@ class Budget:
 
 
 def _batch_for(tokens: float) -> int:
-    return round(min(max(256, TUNE["batch"] * math.sqrt(tokens)), 1 << 17))
+    return round(min(max(256, math.sqrt(tokens)), 1 << 17))
 
 
 @dataclass(frozen=True)
@@ -83,15 +56,6 @@ class Text:
     alphabet: int  # How many different characters make up 99% of it.
     bytes_per_character: float
     item_size: float | None  # For a list, the mean bytes of an item.
-
-    def tokens(self, vocabulary: int | None) -> float:
-        """An estimate that is good to about a quarter. None stands for one token a character."""
-        characters = self.size / self.bytes_per_character
-        if vocabulary is None:
-            return characters
-        return characters / max(
-            1.0, 0.55 * math.log2(max(vocabulary - 200, 1) / self.alphabet) + 0.2
-        )
 
 
 @dataclass(frozen=True)
@@ -111,14 +75,17 @@ class Plan:
     seed: int
 
     def rate_at(self, fraction: float) -> float:
-        return self.rate * min(
-            1.0, TUNE["fin"] + (1 - TUNE["fin"]) * (1 - fraction) / (1 - TUNE["flat"])
-        )
+        """Flat for the first fifth of the run, and then straight down to zero."""
+        return self.rate * min(1.0, max(0.0, 1 - fraction) / 0.8)
 
-    def length_at(self, fraction: float, context: int) -> int:
-        """Short rows are cheaper and more varied, and a young model cannot use long ones."""
-        short = max(context // int(TUNE["short"]), min(context, 32))
-        return short if fraction < TUNE["switch"] else context
+    def length_at(self, fraction: float, config: Config) -> int:
+        """Short rows are cheaper and more varied, and a young model cannot use long ones.
+
+        Learned positions get no such start, because the later ones would go untrained.
+        """
+        shrinking = 8 if fraction < 0.45 else 4 if fraction < 0.75 else 1
+        length = max(config.context // shrinking, min(config.context, 32))
+        return length if config.rotary and config.context % length == 0 else config.context
 
 
 def choose_config(
@@ -131,11 +98,12 @@ def choose_config(
         return _shape(settings, width, vocabulary, text)
 
     def suits(config: Config) -> bool:
-        weights = config.layers * config.block_weights
-        supply = text.tokens(None if settings.preset == "char-gpt" else config.vocabulary)
-        tokens_a_weight = TUNE["ratio"] * max(1.0, weights / 200_000) ** 0.4
-        enough_time = budget.batch_and_tokens(config)[1] >= min(tokens_a_weight, 20) * weights
-        return enough_time and weights <= TUNE["cap"] * supply**0.8 * 7
+        weights = config.active_weights
+        tokens_a_weight = min(1.1 * math.sqrt(max(1.0, weights / 300_000)), 20)
+        if config.vocabulary <= 320:  # Single letters teach less than pieces of words do.
+            tokens_a_weight *= 2.5
+        enough_time = budget.batch_and_tokens(config)[1] >= tokens_a_weight * weights
+        return enough_time and config.layers * config.block_weights <= 10 * text.size**0.9
 
     configs = [config_at(width) for width in ([settings.width] if settings.width else WIDTHS)]
     return next((config for config in reversed(configs) if suits(config)), configs[0])
@@ -145,9 +113,9 @@ def _vocabulary(text: Text, width: int) -> int:
     """Longer tokens cover more text a step, until they are too rare or cost too much."""
     if text.item_size and text.item_size < 16:
         return 256 + round(text.alphabet * (text.bytes_per_character - 1))
-    affordable = 9 * width + text.alphabet * 0.6
+    affordable = 9 * width + text.alphabet
     learnable = 256 + math.sqrt(text.size) + text.alphabet * (text.bytes_per_character - 1)
-    return round_up(round(TUNE["vocab"] * min(affordable, learnable, 50_257)), 32)
+    return round_up(round(min(affordable, learnable, 50_257)), 32)
 
 
 def _shape(settings: TrainingSettings, width: int, vocabulary: int, text: Text) -> Config:
@@ -162,10 +130,17 @@ def _shape(settings: TrainingSettings, width: int, vocabulary: int, text: Text) 
         layers=settings.layers or max(2, round(width**0.7 / 10.5)),
         heads=heads,
         width=width,
-        context=settings.context
-        or int(TUNE["ctx"] * (128 if width < 128 else 256 if width < 384 else 512)),
+        context=settings.context or _context(settings.preset, width, text),
         bias=settings.bias,
     )
+
+
+def _context(preset: str, width: int, text: Text) -> int:
+    # Learned positions are slow to learn, so the classic presets get fewer.
+    wanted = min(max(4 * width, 128), max(256, 1.5 * width)) if preset == "auto" else width * 0.7
+    if text.item_size:
+        wanted = min(wanted, 5 * text.item_size)
+    return max(32, 2 ** int(math.log2(wanted)))
 
 
 def make_plan(
@@ -192,12 +167,12 @@ def make_plan(
         most_tokens=round(most_tokens),
         batch=batch,
         micro_batch=_micro_batch(config, batch, budget.speed),
-        rate=min(1.0, (128 / config.width) ** 0.5),
-        dropout=TUNE["drop"] * doses,
-        weight_decay=TUNE["wd"] * (doses + 0.3) * min(1.0, 450 * batch / tokens) ** 0.5,
-        splitting=TUNE["split"] * doses,
-        blanking=TUNE["blank"] * doses,
-        averaging=0.02 + TUNE["avg"] * doses,
+        rate=math.sqrt(min(1.0, 128 / config.width) * tokens / (tokens + trained_tokens)),
+        dropout=0.018 * doses,
+        weight_decay=0.025 * (doses + 0.3) * min(1.0, 450 * batch / tokens) ** 0.5,
+        splitting=0.008 * doses**1.5,
+        blanking=0.018 * doses**1.5,
+        averaging=0.02 * (1 + doses),
         seed=seed,
     )
     return plan if dropout is None else replace(plan, dropout=dropout)

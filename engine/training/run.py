@@ -62,7 +62,7 @@ def train(
         if tokenizer is None:
             tokenizer = material.subword_tokenizer([corpus], sample, config.vocabulary)
             config = config.with_vocabulary(len(tokenizer))
-        model = GPT(config)
+        model = GPT(config if corpus.form == "text" else replace(config, item_end=tokenizer.end))
         initialise(model, seed)
         model.precision = precision
         job = _Job(path, settings.preset, [corpus], sample, tokenizer, model, choice)

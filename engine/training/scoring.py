@@ -1,12 +1,13 @@
 """Bits per byte: the one measure, on which any two models compare."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
@@ -56,18 +57,32 @@ def pack(rows: list[Tokens]) -> Iterator[Tensor]:
 
 
 @torch.no_grad()
-def bits(model: GPT, batch: Tensor) -> float:
+def bits(model: GPT, batch: Tensor, scales: Sequence[float] = (1.0,)) -> NDArray[np.float64]:
+    """What the batch costs, for each scaling of the logits."""
     batch = batch.to(model.device)
     logits = model(batch[:, :-1].clamp_min(0)).flatten(0, 1).float()
     targets = batch[:, 1:].flatten()
-    nats = functional.cross_entropy(logits, targets, ignore_index=_PADDING, reduction="sum")
-    return nats.item() / math.log(2)
+    nats = [
+        functional.cross_entropy(logits * scale, targets, ignore_index=_PADDING, reduction="sum")
+        for scale in scales
+    ]
+    return np.array(torch.stack(nats).tolist()) / math.log(2)
 
 
-def score_text(model: GPT, tokenizer: Tokenizer, text: str) -> Score:
-    batches = pack(windows(tokenizer.encode(text), model.config.context))
+def score_text(model: GPT, tokenizer: Tokenizer, text: str, as_lines: bool = False) -> Score:
+    """`as_lines` scores each line as a whole item, with the line's end as the item's."""
+    context = model.config.context
+    if as_lines:
+        items = [line + END for line in text.split("\n") if line]
+        rows = item_windows(map(tokenizer.encode, items), tokenizer.end, context)
+        text = "".join(items)
+    else:
+        rows = windows(tokenizer.encode(text), context)
+    batches = pack(rows)
     # A token that stands for every unknown character does not say which: spelling it costs too.
-    total = sum(bits(model, batch) for batch in batches) + 8 * tokenizer.unknown_bytes(text)
+    total = sum(float(bits(model, batch)[0]) for batch in batches) + 8 * tokenizer.unknown_bytes(
+        text
+    )
     size = len(text.encode())
     return Score(total / size, size)
 
@@ -75,8 +90,6 @@ def score_text(model: GPT, tokenizer: Tokenizer, text: str) -> Score:
 def score_file(model: Path, path: Path, device: str = "auto") -> Score:
     text = read_verbatim(path)
     saved = load_model(model, choose_device(device).device)
-    if saved.record.form == "lines":  # To such a model, a line's end is an item's end.
-        text = text.replace("\n", END)
-    if len(saved.tokenizer.encode(text[:1000])) < 2:
+    if text.isspace() or len(saved.tokenizer.encode(text[:1000])) < 2:
         raise UnderstudyError(f"“{path}” is {'too short to score' if text else 'empty'}.")
-    return score_text(saved.model, saved.tokenizer, text)
+    return score_text(saved.model, saved.tokenizer, text, saved.record.form == "lines")

@@ -46,7 +46,7 @@ class Trainer:
     def step(self, number: int, fraction: float, rate_scale: float) -> Iterator[None]:
         """Yields between micro-batches. A step that is abandoned there changes nothing."""
         plan = self._plan
-        batch = self._batches.at(number, plan.length_at(fraction, self.model.config.context))
+        batch = self._batches.at(number, plan.length_at(fraction, self.model.config))
         while True:
             try:
                 yield from self._accumulate(batch, number)

@@ -14,7 +14,7 @@ analysis = Analysis(
         *collect_data_files("chardet"),
         *collect_data_files("odfdo"),
     ],
-    hiddenimports=["PySide6.QtSvg", *collect_submodules("chardet"), *collect_submodules("wakepy")],
+    hiddenimports=["PySide6.QtSvg", "_cffi_backend", *collect_submodules("chardet"), *collect_submodules("wakepy")],
     # Development tools that libraries would import if they found them.
     excludes=["hypothesis", "mypy", "pytest", "_pytest", "tkinter", "transformers", "pydantic"],
 )

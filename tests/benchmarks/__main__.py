@@ -69,7 +69,7 @@ def benchmark_list(names: Path, yardstick_seconds: float, scratch: Path) -> None
     random.Random(0).shuffle(items)
     training, test = scratch / "list.txt", scratch / "held-out.txt"
     training.write_text("\n".join(items[1000:]), "utf-8")
-    test.write_text("\n" + "\n".join(items[:1000]) + "\n", "utf-8")
+    test.write_text("\n".join(items[:1000]), "utf-8")
     print(names.name)
     for share, target in ("1/6", 2.01), ("1", 1.97):
         run = train(training, yardstick_seconds * Fraction(share))

@@ -1,8 +1,6 @@
 """The text of a Markdown file, without its markup."""
 
 import re
-from collections.abc import Callable
-from functools import cache
 
 from engine.text.formats.html import read_html
 from engine.text.tidying import JOINED, clean, note
@@ -28,16 +26,17 @@ def read_markdown(source: str, notes: list[str]) -> Work[str]:
             joined = unwrap(cleaned)
             if joined != cleaned:
                 note(notes, JOINED)
-            section = finish(read_html(_renderer()(joined))).strip("\n") + "\n\n"
+            section = finish(read_html(_render(joined))).strip("\n") + "\n\n"
             note(notes, "Removed Markdown markup")
         pieces.append(section)
     return "".join(pieces)
 
 
-@cache
-def _renderer() -> Callable[[str], str]:
-    import markdown_it
+def _render(markdown: str) -> str:
+    import cmarkgfm
 
     # Keep single line breaks: poets rarely type the two spaces that Markdown asks for.
-    parser = markdown_it.MarkdownIt("commonmark", {"breaks": True})
-    return parser.enable(["table", "strikethrough"]).render
+    # "Unsafe" keeps the text inside HTML tags; the result is only ever read for its text.
+    options = cmarkgfm.Options.CMARK_OPT_HARDBREAKS | cmarkgfm.Options.CMARK_OPT_UNSAFE
+    options |= cmarkgfm.Options.CMARK_OPT_STRIKETHROUGH_DOUBLE_TILDE
+    return cmarkgfm.markdown_to_html_with_extensions(markdown, options, ["table", "strikethrough"])

@@ -66,12 +66,28 @@ def test_hand_written_gradients_match_finite_differences(model, ids, precision):
     model.precision, targets = precision, ids.roll(1)
     model.loss(ids, targets).backward()
     for name, parameter in model.named_parameters():
-        length, losses = parameter.grad.norm(), []
+        length, losses = parameter.grad.norm().item(), []
         with torch.no_grad():
             for step in 0.02, -0.04, 0.02:
                 parameter += step * parameter.grad / length
                 losses.append(functional.cross_entropy(model(ids).mT.double(), targets).item())
         assert (losses[0] - losses[1]) / 0.04 == pytest.approx(length, rel=0.02, abs=1e-4), name
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_an_item_of_a_list_does_not_see_those_before_it(model, ids, dtype):
+    listing = GPT(replace(model.config, item_end=63))
+    listing.precision = Precision(dtype)
+    ids = ids % 63
+    ids[:, 6] = 63
+    changed = torch.cat([ids[:, :6].roll(1), ids[:, 6:]], 1)
+    assert torch.equal(listing(ids)[:, 6:], listing(changed)[:, 6:])
+
+
+def test_scaled_weights_scale_the_logits(model, ids):
+    expected = 0.8 * model(ids)
+    model.load_state_dict(model.scaled_weights(0.8))
+    torch.testing.assert_close(model(ids), expected)
 
 
 def test_every_tensor_of_a_step_is_on_the_models_device(model, ids):

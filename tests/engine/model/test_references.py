@@ -34,7 +34,9 @@ def test_a_classic_preset_gives_the_reference_logits(preset, parameters):
     assert model.config.parameters == parameters
     torch.testing.assert_close(model(inputs), logits, atol=1e-4, rtol=0)
     torch.testing.assert_close(model(inputs[:, :5]), logits[:, :5], atol=1e-4, rtol=0)
-    assert model.loss(inputs, stored["targets"]).item() == pytest.approx(stored["loss"], abs=1e-4)
+    assert model.loss(inputs, stored["targets"]).item() == pytest.approx(
+        stored["loss"].item(), abs=1e-4
+    )
 
 
 @torch.no_grad()

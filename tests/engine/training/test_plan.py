@@ -33,7 +33,7 @@ def test_every_plan_can_be_run(size, seconds, speed, preset, script):
     config, plan = planned(size, seconds, speed, preset, *script)
     assert plan.batch % config.context == plan.micro_batch % config.context == 0
     assert 0 < plan.micro_batch <= plan.batch and 0 <= plan.dropout <= 0.5
-    assert config.context % plan.length_at(0, config.context) == 0
+    assert config.context % plan.length_at(0, config) == 0
     assert training_bytes(config) < (3e9 if speed is LAPTOP else 20e9)
 
 
