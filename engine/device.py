@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import math
 import os
 import platform
 import time
@@ -122,18 +123,31 @@ def _fingerprint(device: torch.device) -> str:
 
 
 def _fastest_precision(device: torch.device) -> str:
+    """One product rules out what is emulated or no faster. Only the rest are worth a whole step."""
+    plain, *others = PRECISIONS
     config, rows = _workload(device)
-    best, *others = PRECISIONS
-    limit = _WORTHWHILE * _step_seconds(config, rows, device, PRECISIONS[best])
-    for name in others:
-        precision = PRECISIONS[name]
-        if precision.onednn and device != CPU:
-            continue
-        if self_test(device, precision) is None:
-            seconds = _step_seconds(config, rows, device, precision, give_up=3 * limit)
-            if seconds < limit:
-                best, limit = name, seconds
-    return best
+    products = {name: _product_seconds(device, each) for name, each in PRECISIONS.items()}
+    rivals = [name for name in others if products[name] < _WORTHWHILE * products[plain]]
+    if not rivals:
+        return plain
+    steps = {
+        name: _step_seconds(config, rows, device, PRECISIONS[name]) for name in [plain, *rivals]
+    }
+    for name in sorted(rivals, key=steps.__getitem__):
+        if steps[name] < _WORTHWHILE * steps[plain] and not self_test(device, PRECISIONS[name]):
+            return name
+    return plain
+
+
+def _product_seconds(device: torch.device, precision: Precision) -> float:
+    if precision.onednn and not (device == CPU and torch.backends.mkldnn.is_available()):
+        return math.inf
+    size = 384 if device == CPU else 4096
+    x = torch.ones(size, size, device=device, dtype=precision.dtype)
+    try:
+        return _best_seconds(lambda: precision.product(x, x), device)
+    except RuntimeError:  # An old card has no such kernel.
+        return math.inf
 
 
 def measure_speed(device: torch.device, precision: Precision) -> Speed:
@@ -170,26 +184,20 @@ def _probe(
     return model.to(device), ids.to(device)
 
 
-def _step_seconds(
-    config: Config, rows: int, device: torch.device, precision: Precision, give_up: float = 1.0
-) -> float:
+def _step_seconds(config: Config, rows: int, device: torch.device, precision: Precision) -> float:
     model, ids = _probe(config, rows, device, precision)
+    return _best_seconds(lambda: model.loss(ids, ids).backward(), device)
 
-    def step() -> None:
-        model.zero_grad()
-        model.loss(ids, ids).backward()
+
+def _best_seconds(work: Callable[[], object], device: torch.device) -> float:
+    """The first try includes compiling kernels, and any may be interrupted."""
+    times: list[float] = []
+    while len(times) < 3 or (len(times) < 10 and sum(times) < 0.05):
+        start = time.perf_counter()
+        work()
         torch.get_device_module(device).synchronize()
-
-    times = [_timed(step)]  # The first includes compiling kernels.
-    while len(times) < 2 or (len(times) < 5 and min(times) < give_up):
-        times.append(_timed(step))
+        times.append(time.perf_counter() - start)
     return min(times)
-
-
-def _timed(work: Callable[[], None]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 @cache

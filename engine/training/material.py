@@ -14,7 +14,7 @@ from engine.text.tokenizer import CharacterTokenizer, SubwordTokenizer, Tokenize
 from engine.training.plan import Text
 from engine.training.scoring import item_windows, pack, windows
 
-_SURVEY_BYTES = 1 << 20  # Enough to learn a tokenizer from.
+_SURVEY_BYTES = 640_000  # Enough to learn a tokenizer from.
 _BLOCKS_AT_ONCE = 16
 
 

@@ -57,6 +57,11 @@ class Text:
     bytes_per_character: float
     item_size: float | None  # For a list, the mean bytes of an item.
 
+    @property
+    def has_short_items(self) -> bool:
+        """Names and the like, which are best spelled out a letter at a time."""
+        return self.item_size is not None and self.item_size < 16
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -100,8 +105,8 @@ def choose_config(
     def suits(config: Config) -> bool:
         weights = config.active_weights
         tokens_a_weight = min(1.1 * math.sqrt(max(1.0, weights / 300_000)), 20)
-        if config.vocabulary <= 320:  # Single letters teach less than pieces of words do.
-            tokens_a_weight *= 2.5
+        if _spells(config):  # Single letters teach less than pieces of words do.
+            tokens_a_weight *= 5
         enough_time = budget.batch_and_tokens(config)[1] >= tokens_a_weight * weights
         return enough_time and config.layers * config.block_weights <= 10 * text.size**0.9
 
@@ -109,13 +114,17 @@ def choose_config(
     return next((config for config in reversed(configs) if suits(config)), configs[0])
 
 
+def _spells(config: Config) -> bool:
+    return config.vocabulary < 288
+
+
 def _vocabulary(text: Text, width: int) -> int:
     """Longer tokens cover more text a step, until they are too rare or cost too much."""
-    if text.item_size and text.item_size < 16:
+    if text.has_short_items:
         return 256 + round(text.alphabet * (text.bytes_per_character - 1))
     affordable = 9 * width + text.alphabet
     learnable = 256 + math.sqrt(text.size) + text.alphabet * (text.bytes_per_character - 1)
-    return round_up(round(min(affordable, learnable, 50_257)), 32)
+    return round_up(round(min(affordable, learnable, 50_240)), 32)
 
 
 def _shape(settings: TrainingSettings, width: int, vocabulary: int, text: Text) -> Config:
@@ -127,7 +136,7 @@ def _shape(settings: TrainingSettings, width: int, vocabulary: int, text: Text) 
     return preset_config(
         settings.preset,
         vocabulary=vocabulary,
-        layers=settings.layers or max(2, round(width**0.7 / 10.5)),
+        layers=settings.layers or max(3 if text.has_short_items else 2, round(width**0.7 / 10.5)),
         heads=heads,
         width=width,
         context=settings.context or _context(settings.preset, width, text),
@@ -171,7 +180,7 @@ def make_plan(
         dropout=0.018 * doses,
         weight_decay=0.025 * (doses + 0.3) * min(1.0, 450 * batch / tokens) ** 0.5,
         splitting=0.008 * doses**1.5,
-        blanking=0.018 * doses**1.5,
+        blanking=(0.004 if _spells(config) else 0.018) * doses**1.5,
         averaging=0.02 * (1 + doses),
         seed=seed,
     )

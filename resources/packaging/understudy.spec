@@ -2,7 +2,7 @@
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 root = Path(SPECPATH).parent.parent
 
@@ -13,6 +13,7 @@ analysis = Analysis(
         (str(root / "resources" / "look"), "desktop_app/look"),
         *collect_data_files("chardet"),
         *collect_data_files("odfdo"),
+        *copy_metadata("odfdo"),  # It looks up its own version when it is imported.
     ],
     hiddenimports=["PySide6.QtSvg", "_cffi_backend", *collect_submodules("chardet"), *collect_submodules("wakepy")],
     # Development tools that libraries would import if they found them.

@@ -64,12 +64,13 @@ def test_the_self_test_notices_attention_that_reads_ahead(monkeypatch):
     ("seconds", "dtype"), [(0.3, torch.bfloat16), (0.95, torch.float32), (13, torch.float32)]
 )
 def test_precision_is_timed_once_and_remembered(monkeypatch, seconds, dtype):
-    def timing(config, rows, where, precision, give_up=None):
-        return seconds if precision.dtype == torch.bfloat16 else 1.0
+    def timing(*arguments):
+        return seconds if arguments[-1].dtype == torch.bfloat16 else 1.0
 
     monkeypatch.setattr(device, "_step_seconds", timing)
+    monkeypatch.setattr(device, "_product_seconds", timing)
     assert device.choose_precision(device.CPU) == Precision(dtype)
-    monkeypatch.setattr(device, "_step_seconds", None)
+    monkeypatch.setattr(device, "_product_seconds", None)
     assert device.choose_precision(device.CPU) == Precision(dtype)
 
 
