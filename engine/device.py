@@ -20,6 +20,7 @@ from engine.files import data_directory, write_atomically
 from engine.model.config import Config, preset_config
 from engine.model.gpt import GPT
 from engine.model.kernels import Precision
+from engine.training.optimiser import Optimiser
 from engine.training.plan import Speed
 
 CPU = torch.device("cpu")
@@ -99,6 +100,7 @@ def _exercise(device: torch.device, precision: Precision) -> tuple[Tensor, Tenso
     changed = torch.cat([ids[:, :-1], ids[:, -1:] // 2 + 1], 1)
     gradient = model.tokens.weight.grad
     assert gradient is not None
+    Optimiser(model).step(rate=0, weight_decay=0)  # Changes nothing, unless its kernels are faulty.
     with torch.no_grad():
         return model(ids).float().cpu(), gradient.cpu(), model(changed).float().cpu()
 

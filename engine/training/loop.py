@@ -119,9 +119,14 @@ class Loop:
         usable = max(plan.seconds - 1.2 * self._check_cost - 2 * self._step_cost, plan.seconds / 2)
         return max(self._clock.read() / usable, steps * plan.batch / plan.most_tokens)
 
+    def _own_checks(self) -> list[Check]:
+        """Those of earlier runs would make a run's restart look like a plateau."""
+        standing = self._standing
+        return [check for check in standing.curve if check.seconds > standing.earlier_seconds]
+
     def _is_overfitting(self) -> bool:
         standing = self._standing
-        recent = standing.curve[-4:]
+        recent = self._own_checks()[-4:]
         return (
             standing.plan.steps is None
             and standing.steps * standing.plan.batch > 4 * self._subject.supply
@@ -178,8 +183,8 @@ class Loop:
         standing, subject, trainer = self._standing, self._subject, self._trainer
         yield from self._watch_losses()
         start = self._clock.read()
-        reread = standing.tokens > 3 * subject.supply
-        score = self.consider(trainer.average, _HUMBLER if reread else (1.0,))
+        passes = standing.tokens / subject.supply
+        score = self.consider(trainer.average, _HUMBLER if passes > 3 else (1.0,))
         if not (score < 3 * standing.best + 3 and self._is_sound()):
             yield self._rescue()
             score = self.consider(trainer.average)
@@ -187,8 +192,8 @@ class Loop:
         training = fmean(self._losses[-64:]) / math.log(2) if self._losses else score
         self._losses.clear()
         seconds = standing.earlier_seconds + start
-        scores = [*((check.seconds, check.held_out) for check in standing.curve), (seconds, score)]
-        verdict = verdicts.verdict(scores, training, standing.tokens / subject.supply, ended)
+        scores = [(c.seconds - standing.earlier_seconds, c.held_out) for c in self._own_checks()]
+        verdict = verdicts.verdict([*scores, (start, score)], training, passes, ended)
         standing.curve += (Check(seconds, training, score, verdict),)
         yield standing.curve[-1]
         if not hurried:

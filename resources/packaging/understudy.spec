@@ -17,7 +17,7 @@ analysis = Analysis(
     ],
     hiddenimports=["PySide6.QtSvg", "_cffi_backend", *collect_submodules("chardet"), *collect_submodules("wakepy")],
     # Development tools that libraries would import if they found them.
-    excludes=["hypothesis", "mypy", "pytest", "_pytest", "tkinter", "transformers", "pydantic"],
+    excludes=["hypothesis", "matplotlib", "mypy", "PIL", "pytest", "_pytest", "tkinter", "transformers", "pydantic"],
 )
 
 

@@ -43,7 +43,7 @@ def benchmark_text(training: Path, options) -> float:
     peer = yardstick(training, test, options.yardstick_steps if known else 2000)
     level, short, goals = TARGETS[name] if known else (peer.bits_per_byte, "1/15", {})
     for share, target in {short: level, **(goals or {"1": 0.72 * level})}.items():
-        if Fraction(share) > options.longest:
+        if options.budgets and share not in options.budgets:
             continue
         seconds = peer.seconds * Fraction(share)
         run = train(training, seconds, "--verbatim")
@@ -58,7 +58,7 @@ def benchmark_text(training: Path, options) -> float:
             report(
                 f"    writing, times the peer's {peer.characters_a_second:.0f}/s", ratio, 5, True
             )
-    if name == "shakespeare":
+    if name == "shakespeare" and (not options.budgets or "1/2" in options.budgets):
         run = train(training, peer.seconds / 2, "--verbatim", "--preset", "char-gpt")
         report("  char-gpt, 1/2 T: bits per byte", score(run, test), level)
     return peer.seconds
@@ -103,7 +103,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="a folder of NAME.train.txt and NAME.test.txt")
     parser.add_argument("--only", nargs="*", help="the names of the texts to run")
-    parser.add_argument("--longest", type=Fraction, default=5, help="skip budgets over this many T")
+    parser.add_argument("--budgets", nargs="*", help="only these shares of T, such as 1/15 or 5")
     parser.add_argument("--yardstick-steps", type=int, default=2000, help="estimate T from fewer")
     parser.add_argument("--names", type=Path, help="also run this list, one item a line")
     parser.add_argument(

@@ -6,6 +6,7 @@ from threading import Event
 import pytest
 import torch
 
+from engine.device import PRECISIONS
 from engine.errors import UnderstudyError
 from engine.events import Check, Notice, Progress, Sample, Started, Trained
 from engine.library.model_file import load_model
@@ -55,6 +56,16 @@ def test_a_brief_run_learns_more_than_letter_frequencies(prose, preset):
     assert events[-1].steps == 150 and only(Sample, events)[-1].text
     saved = load_model(events[-1].path)
     assert only(Started, events)[0].parameters == saved.model.config.parameters
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float32 through oneDNN"])
+def test_each_precision_learns_as_float32_does(prose, monkeypatch, name):
+    if PRECISIONS[name].onednn and not torch.backends.mkldnn.is_available():
+        pytest.skip("this torch has no oneDNN")
+    *_, plain = train(prose, "Plain", COUNTED)
+    monkeypatch.setattr("engine.training.run._precision", lambda *_: PRECISIONS[name])
+    *_, other = train(prose, "Other", COUNTED)
+    assert other.bits_per_byte == pytest.approx(plain.bits_per_byte, rel=0.02)
 
 
 def test_a_stopped_and_resumed_run_equals_an_uninterrupted_one(prose):
