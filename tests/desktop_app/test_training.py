@@ -47,7 +47,7 @@ def test_closing_during_a_paused_run_keeps_the_model(training):
 
 
 def test_an_interrupted_run_is_offered_at_the_next_launch(prose, launch):
-    run = train(prose, "Cut", TrainingSettings(seconds=1))
+    run = train(prose, "Cut", TrainingSettings(steps=30))
     next(event for event in run if Library().models())
     run.close()
 

@@ -35,8 +35,12 @@ class User:
         self.window.commands[name].trigger()
 
     def click(self, text: str, within: QWidget | None = None) -> None:
-        buttons = (within or self.window).findChildren(QPushButton)
-        [button] = [each for each in buttons if each.text() == text and each.isVisible()]
+        def showing() -> list[QPushButton]:
+            buttons = (within or self.window).findChildren(QPushButton)
+            return [each for each in buttons if each.text() == text and each.isVisible()]
+
+        self.wait(showing)  # A new widget appears only on the next turn of the event loop.
+        [button] = showing()
         assert button.isEnabled()
         button.click()
 
