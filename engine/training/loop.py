@@ -1,27 +1,16 @@
 """The training loop: steps, checks on the held-out text, rescues and saves."""
 
 import math
-import time
-from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Generator, Iterator
 from statistics import fmean
 
-import numpy as np
 from torch import Tensor
 
 from engine.errors import UnderstudyError
 from engine.events import Check, Notice, Progress, Sample, Trained, TrainingEvent
-from engine.library.model_file import save_model
-from engine.library.record import Record, Status
-from engine.model.gpt import GPT
-from engine.text.corpus import Form
-from engine.text.tokenizer import Tokenizer
 from engine.training import verdicts
-from engine.training.checkpoint import Checkpoint, Standing, save_checkpoint
 from engine.training.clock import Clock
-from engine.training.material import Material
-from engine.training.scoring import bits
+from engine.training.keeper import Keeper
 from engine.training.trainer import Trainer
 from engine.writing.sample import write_sample
 
@@ -35,51 +24,23 @@ _MOST_RESCUES = 8
 _HUMBLER = (1.0, 0.96, 0.92, 0.86, 0.78, 0.65)
 
 
-@dataclass(frozen=True)
-class Subject:
-    """What is being trained, and where it goes."""
-
-    path: Path
-    preset: str
-    form: Form
-    words: int
-    tokenizer: Tokenizer
-    material: Material
-    supply: float  # Distinct tokens in the whole text.
-
-
 def _copied(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {name: tensor.clone() for name, tensor in tensors.items()}
 
 
 class Loop:
-    def __init__(
-        self, subject: Subject, trainer: Trainer, standing: Standing, best: dict[str, Tensor]
-    ) -> None:
-        self._subject, self._trainer, self._standing, self._best = subject, trainer, standing, best
-        self._clock = Clock(standing.seconds)
+    def __init__(self, trainer: Trainer, keeper: Keeper) -> None:
+        self._trainer, self._keeper = trainer, keeper
+        self._subject, self._standing = keeper.subject, keeper.standing
+        self._clock = Clock(self._standing.seconds)
         self._good = _copied(trainer.state)
         self._losses: list[float] = []  # Since the last check.
         self._lowest_loss = math.inf
-        self._check_cost = self._step_cost = self._save_due = 0.0
-        self._checked_at = standing.seconds
-        self._earlier_best = best
-
-    def consider(self, model: GPT, scales: Sequence[float] = (1.0,)) -> float:
-        """Score a model on held-out text at its best scale, and keep it if it is the best yet."""
-        material = self._subject.material
-        totals = np.sum([bits(model, batch, scales) for batch in material.held_out], axis=0)
-        score = float(totals.min()) / material.held_out_bytes
-        if score < self._standing.best:
-            self._standing.best, self._best = score, model.scaled_weights(scales[totals.argmin()])
-        return score
-
-    def restore(self, state: dict[str, Tensor]) -> None:
-        self._trainer.restore(state)
-        self._good = _copied(self._trainer.state)
+        self._check_cost = self._step_cost = self._save_cost = 0.0
+        self._checked_at, self._saved_at = self._standing.seconds, -math.inf
+        self._earlier_best = keeper.best if self._standing.steps == 0 else None
 
     def run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
-        self._earlier_best = self._best if self._standing.steps == 0 else {}
         return self._clock.drive(self._run(stopped))
 
     def _run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
@@ -92,10 +53,10 @@ class Loop:
                 yield from self._watch_losses()
             if self._is_check_due():
                 yield from self._check()
-            if self._clock.read() >= self._save_due:
+            if self._is_save_due():
                 self._save_running()
             yield self._progress()
-        if self._best or standing.steps:
+        if self._keeper.best or standing.steps:
             yield from self._end(finished=over)
 
     def _step(self, stopped: Callable[[], bool]) -> Generator[TrainingEvent, None, bool]:
@@ -184,10 +145,10 @@ class Loop:
         yield from self._watch_losses()
         start = self._clock.read()
         passes = standing.tokens / subject.supply
-        score = self.consider(trainer.average, _HUMBLER if passes > 3 else (1.0,))
+        score = self._keeper.consider(trainer.average, _HUMBLER if passes > 3 else (1.0,))
         if not (score < 3 * standing.best + 3 and self._is_sound()):
             yield self._rescue()
-            score = self.consider(trainer.average)
+            score = self._keeper.consider(trainer.average)
         self._good = _copied(trainer.state)
         training = fmean(self._losses[-64:]) / math.log(2) if self._losses else score
         self._losses.clear()
@@ -212,12 +173,12 @@ class Loop:
             self._save_checkpoint()
         yield from self._check(ended=True, hurried=not finished)
         standing.seconds, standing.finished = self._clock.read(), finished
-        record = self._save_model("finished" if finished else "stopped")
+        record = self._keeper.save_model("finished" if finished else "stopped")
         if finished:
-            self._save_checkpoint()
+            self._keeper.save_checkpoint({})
         if taught:
             yield Notice("Finished early, because this text has no more to teach.")
-        if finished and self._best is self._earlier_best:
+        if finished and self._keeper.best is self._earlier_best:
             yield Notice("Further training did not beat the earlier model, so that one is kept.")
         figures = record.seconds, record.steps, standing.tokens, standing.best
         yield Trained(path.stem, path, *figures, record.verdict)
@@ -227,37 +188,18 @@ class Loop:
         used_up = self._standing.steps * plan.batch >= plan.most_tokens
         return plan.steps is None and (used_up or self._is_overfitting())
 
+    def _is_save_due(self) -> bool:
+        """Writing during a run uses the saved model, so a check is followed by a save."""
+        gap = 0.0 if self._checked_at > self._saved_at else _SAVE_SECONDS
+        return self._clock.read() - self._saved_at >= max(gap, self._save_cost / _SAVE_SHARE)
+
     def _save_running(self) -> None:
         start = self._clock.read()
         self._save_checkpoint()
-        self._save_model("running")
-        cost = self._clock.read() - start
-        self._save_due = start + max(_SAVE_SECONDS, cost / _SAVE_SHARE)
+        self._keeper.save_model("running")
+        self._saved_at = self._clock.read()
+        self._save_cost = self._saved_at - start
 
     def _save_checkpoint(self) -> None:
-        standing = self._standing
-        standing.seconds = self._clock.read()
-        if standing.finished:
-            checkpoint = Checkpoint(standing, {}, {})
-        else:
-            state = self._trainer.state if self._is_sound() else self._good
-            checkpoint = Checkpoint(standing, state, self._best)
-        save_checkpoint(self._subject.path, checkpoint)
-
-    def _save_model(self, status: Status) -> Record:
-        standing, subject, config = self._standing, self._subject, self._trainer.model.config
-        record = Record(
-            preset=subject.preset,
-            form=subject.form,
-            parameters=config.parameters,
-            words=subject.words,
-            saved_at=time.time(),
-            seconds=standing.earlier_seconds + standing.seconds,
-            steps=standing.earlier_steps + standing.steps,
-            bits_per_byte=standing.best,
-            verdict=standing.curve[-1].verdict,
-            curve=standing.curve,
-            status=status,
-        )
-        save_model(subject.path, config, self._best, subject.tokenizer, record)
-        return record
+        self._standing.seconds = self._clock.read()
+        self._keeper.save_checkpoint(self._trainer.state if self._is_sound() else self._good)

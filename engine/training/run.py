@@ -27,7 +27,8 @@ from engine.text.tokenizer import Tokenizer
 from engine.training import material, plan
 from engine.training.checkpoint import Checkpoint, Standing, load_checkpoint
 from engine.training.initial import grown, initialise
-from engine.training.loop import Loop, Subject
+from engine.training.keeper import Keeper, Subject
+from engine.training.loop import Loop
 from engine.training.trainer import Trainer
 from engine.training.verdicts import expectation
 
@@ -186,17 +187,17 @@ class _Job:
         prepared = material.prepare(parts, split, self.tokenizer, form != "text", config.context)
         words = sum(corpus.words for corpus in self.corpora)
         subject = Subject(
-            self.path, self.preset, form, words, self.tokenizer, prepared, self.supply
+            self.path, self.preset, config, form, words, self.tokenizer, prepared, self.supply
         )
         trainer = Trainer(
             self.model.to(self.choice.device), self.tokenizer, prepared, standing.plan
         )
-        loop = Loop(subject, trainer, standing, start.best)
+        keeper = Keeper(subject, standing, start.best)
         if keep_unless_beaten:
-            loop.consider(self.model)
+            keeper.consider(self.model)
         if start.state:
-            loop.restore(start.state)
+            trainer.restore(start.state)
         largest = max(self.corpora, key=lambda corpus: corpus.words)
         yield Started(self.choice.name, config.parameters, expectation(largest), standing.curve)
         del parts, split
-        yield from loop.run(stopped)
+        yield from Loop(trainer, keeper).run(stopped)

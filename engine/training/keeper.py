@@ -1,0 +1,69 @@
+"""Keeps the best model of a run, in memory and in the library."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from engine.library.model_file import save_model
+from engine.library.record import Record, Status
+from engine.model.config import Config
+from engine.model.gpt import GPT
+from engine.text.corpus import Form
+from engine.text.tokenizer import Tokenizer
+from engine.training.checkpoint import Checkpoint, Standing, save_checkpoint
+from engine.training.material import Material
+from engine.training.scoring import bits
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is being trained, and where it goes."""
+
+    path: Path
+    preset: str
+    config: Config
+    form: Form
+    words: int
+    tokenizer: Tokenizer
+    material: Material
+    supply: float  # Distinct tokens in the whole text.
+
+
+class Keeper:
+    def __init__(self, subject: Subject, standing: Standing, best: dict[str, Tensor]) -> None:
+        self.subject, self.standing, self.best = subject, standing, best
+
+    def consider(self, model: GPT, scales: Sequence[float] = (1.0,)) -> float:
+        """Score a model on held-out text at its best scale, and keep it if it is the best yet."""
+        material = self.subject.material
+        totals = np.sum([bits(model, batch, scales) for batch in material.held_out], axis=0)
+        score = float(totals.min()) / material.held_out_bytes
+        if score < self.standing.best:
+            self.standing.best, self.best = score, model.scaled_weights(scales[totals.argmin()])
+        return score
+
+    def save_checkpoint(self, state: dict[str, Tensor]) -> None:
+        best = {} if self.standing.finished else self.best
+        save_checkpoint(self.subject.path, Checkpoint(self.standing, state, best))
+
+    def save_model(self, status: Status) -> Record:
+        standing, subject = self.standing, self.subject
+        record = Record(
+            preset=subject.preset,
+            form=subject.form,
+            parameters=subject.config.parameters,
+            words=subject.words,
+            saved_at=time.time(),
+            seconds=standing.earlier_seconds + standing.seconds,
+            steps=standing.earlier_steps + standing.steps,
+            bits_per_byte=standing.best,
+            verdict=standing.curve[-1].verdict,
+            curve=standing.curve,
+            status=status,
+        )
+        save_model(subject.path, subject.config, self.best, subject.tokenizer, record)
+        return record
