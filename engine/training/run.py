@@ -8,6 +8,7 @@ import secrets
 import shutil
 from collections.abc import Generator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from threading import Event
 
@@ -162,7 +163,7 @@ class _Job:
     model: GPT
     choice: Choice
 
-    @property
+    @cached_property
     def bytes_per_token(self) -> float:
         return material.bytes_per_token(self.tokenizer, self.sample)
 
