@@ -2,44 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence
 
+from desktop_app.command import SEPARATOR, Command, Key
+from desktop_app.models.menu import MODEL_MENU, idle
+
 if TYPE_CHECKING:
     from desktop_app.window import Window
-
-Key = QKeySequence.StandardKey
-
-
-@dataclass(frozen=True)
-class Command:
-    name: str
-    text: str
-    does: str  # A method, as a path from the window.
-    keys: tuple[Key | str, ...] = ()
-    when: Callable[[Window], bool] = lambda _: True
-
-
-def _idle(window: Window) -> bool:
-    return not window.trainer.running
-
-
-def _teachable(window: Window) -> bool:
-    return _idle(window) and window.models.record is not None
-
-
-def _unfinished(window: Window) -> bool:
-    record = window.models.record
-    return _idle(window) and record is not None and record.status != "finished"
-
-
-def _deletable(window: Window) -> bool:
-    model = window.models.selected
-    return model is not None and model.name != window.trainer.name
 
 
 def _writable(window: Window) -> bool:
@@ -54,7 +26,6 @@ def _selected(window: Window) -> bool:
     return window.page.textCursor().hasSelection()
 
 
-SEPARATOR = None
 MENUS: dict[str, tuple[Command | None, ...]] = {
     "&File": (
         Command("new", "&New", "files.new", (Key.New,)),
@@ -62,8 +33,8 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("save", "&Save", "files.save", (Key.Save,)),
         Command("save_as", "Save &As…", "files.save_as", (Key.SaveAs, "Ctrl+Shift+S")),
         SEPARATOR,
-        Command("train_files", "Choose Files and &Train…", "setup.choose_files", when=_idle),
-        Command("train_folder", "Choose a &Folder and Train…", "setup.choose_folder", when=_idle),
+        Command("train_files", "Choose Files and &Train…", "setup.choose_files", when=idle),
+        Command("train_folder", "Choose a &Folder and Train…", "setup.choose_folder", when=idle),
         SEPARATOR,
         Command("quit", "&Quit", "close", (Key.Quit, "Ctrl+Q")),
     ),
@@ -76,18 +47,7 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("paste", "&Paste", "page.paste", (Key.Paste,)),
         Command("select_all", "Select &All", "page.selectAll", (Key.SelectAll,)),
     ),
-    "&Model": (
-        Command("train", "&Train a New Model…", "train", ("Ctrl+T",), _idle),
-        Command("longer", "Train &Longer…", "setup.train_longer", when=_teachable),
-        Command("add_text", "&Add More Text…", "setup.add_text", when=_teachable),
-        Command("finish", "&Finish Training", "setup.finish", when=_unfinished),
-        SEPARATOR,
-        Command("pause", "&Pause Training", "trainer.pause", when=lambda w: w.trainer.pausable),
-        Command("resume", "&Resume Training", "trainer.resume", when=lambda w: w.trainer.paused),
-        Command("halt", "&Stop Training", "trainer.stop", when=lambda w: w.trainer.stoppable),
-        SEPARATOR,
-        Command("delete", "&Delete…", "models.delete", when=_deletable),
-    ),
+    "&Model": MODEL_MENU,
     "&Write": (
         Command("generate", "&Generate", "generate", ("Ctrl+Return", "Ctrl+Enter"), _writable),
         Command("stop", "&Stop", "stop", ("Esc",), _stoppable),

@@ -107,7 +107,7 @@ def apply_theme(app: QApplication, colours: Colours) -> None:
     for each in (role.Text, role.WindowText, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.faint))
     app.setPalette(palette)
-    sheet = Template((LOOK / "style.qss").read_text(encoding="utf-8"))
+    sheet = Template("".join(path.read_text("utf-8") for path in sorted(LOOK.glob("*.qss"))))
     points = app.font().pointSizeF()
     sizes = {"small": round(points * 0.9), "large": round(points * 1.15)}
     app.setStyleSheet(sheet.substitute(asdict(colours) | sizes, look=LOOK.as_posix()))

@@ -41,6 +41,7 @@ class Check:
 @dataclass(frozen=True)
 class Sample:
     text: str
+    seconds: float  # Of training so far.
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,31 @@ class Piece:
 
 
 @dataclass(frozen=True)
+class Copied:
+    """Code points `start` to `end` of continuation `index` stand in the training text.
+
+    It follows the piece that completes it, and comes again with the same start as it grows.
+    """
+
+    index: int
+    start: int
+    end: int
+    source: str  # The name of the file.
+    before: str  # The passage as it stands there, with what surrounds it.
+    passage: str
+    after: str
+
+
+@dataclass(frozen=True)
 class Searching:
-    """No new item yet. It gives the consumer a chance to stop."""
+    """Nothing to show yet. It gives the consumer a chance to stop."""
+
+
+@dataclass(frozen=True)
+class Alternatives:
+    """Words that could come next, each with its probability, likeliest first."""
+
+    words: tuple[tuple[str, float], ...]
 
 
 @dataclass(frozen=True)
@@ -73,5 +97,20 @@ class Written:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Writing:
+    """Comes before the first piece."""
+
+    checked: bool  # Without the whole training text, nothing can be called new.
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """How far a download or an export has come."""
+
+    done: int
+    total: int
+
+
 TrainingEvent = Notice | Started | Progress | Check | Sample | Trained
-WritingEvent = Notice | Piece | Searching | Written
+WritingEvent = Notice | Writing | Piece | Copied | Searching | Written

@@ -3,10 +3,12 @@
 import os
 import secrets
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock, Timeout
 
 from engine.errors import UnderstudyError
 
@@ -14,6 +16,20 @@ from engine.errors import UnderstudyError
 def data_directory() -> Path:
     home = os.environ.get("UNDERSTUDY_HOME")
     return Path(home) if home else platformdirs.user_data_path("Understudy", appauthor=False)
+
+
+@contextmanager
+def exclusively(lock: Path, busy: str) -> Iterator[None]:
+    """Hold a lock or fail with the message `busy`. The system lets go if this process dies."""
+    try:
+        held = FileLock(lock, thread_local=False).acquire(timeout=0)
+    except Timeout:
+        raise UnderstudyError(busy) from None
+    except OSError as error:
+        message = f"Could not write to “{lock.parent}”: {error.strerror or error}."
+        raise UnderstudyError(message) from error
+    with held:
+        yield
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -7,6 +7,8 @@ from engine.errors import UnderstudyError
 
 PRESETS = ("auto", "char-gpt", "subword-gpt")
 DEVICES = ("auto", "cpu", "cuda", "mps")
+EXTENTS = ("length", "sentence", "paragraph", "endless")
+EXPORT_FORMATS = ("understudy", "hf", "gguf")
 DEFAULT_SECONDS = 60.0
 FULL_SIZE = {"layers": 12, "heads": 12, "width": 768, "context": 1024}
 
@@ -30,6 +32,7 @@ class TrainingSettings:
     steps: int | None = None
     seed: int | None = None
     preset: str = "auto"
+    base: str | None = None  # A pretrained model to start from: its name, or its folder.
     device: str = "auto"
     layers: int | None = None
     heads: int | None = None
@@ -53,14 +56,23 @@ class TrainingSettings:
         _require_choice("device", self.device, DEVICES)
         if self.width and self.width % (2 * (self.heads or 1)):
             raise UnderstudyError("The width must be a multiple of twice the number of heads.")
+        shaped = self.layers or self.heads or self.width or self.context
+        if self.base is not None and (shaped or self.preset != "auto" or not self.bias):
+            raise UnderstudyError("A base has its own shape, so it takes no preset or sizes.")
 
 
 @dataclass(frozen=True)
 class WritingSettings:
     length: int = 500  # Characters to aim for; for a list, see `longest_item`.
+    extent: str = "length"  # Any other of EXTENTS takes the place of `length`.
     count: int = 1  # Continuations, or items of a list.
-    temperature: float = 0.8
+    temperature: float = 0.9
     top_k: int | None = None
+    top_p: float = 1.0
+    min_p: float = 0.03
+    repetition_penalty: float = 1.5  # 1 is none.
+    stop: str = ""  # Writing ends just before this text.
+    avoid_copying: bool = False
     seed: int | None = None
     longest_item: int | None = None
 
@@ -69,5 +81,9 @@ class WritingSettings:
         _require("count", self.count, 1, 1_000_000)
         _require("temperature", self.temperature, 0, 100)
         _require("top-k", self.top_k, 1)
+        _require("top-p", self.top_p, 0, 1)
+        _require("min-p", self.min_p, 0, 1)
+        _require("repetition penalty", self.repetition_penalty, 1, 10)
+        _require_choice("extent", self.extent, EXTENTS)
         _require("seed", self.seed, 0, 2**63 - 1)
         _require("longest item", self.longest_item, 1)

@@ -35,6 +35,8 @@ class Record:
     verdict: str
     curve: tuple[Check, ...]
     status: Status
+    base: str = ""  # The title of the pretrained model that it started from.
+    text_is_partial: bool = False  # It learned from text that is not kept beside it.
 
     def metadata(self) -> dict[str, str]:
         return {"understudy_format": str(FORMAT_VERSION), "record": json.dumps(asdict(self))}

@@ -4,15 +4,12 @@ import itertools
 import re
 import shutil
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from engine.errors import UnderstudyError
-from engine.files import data_directory
+from engine.files import data_directory, exclusively
 from engine.library.record import SUFFIX, Record, read_record
 
 LONGEST_NAME = 60  # At four bytes a character, still within a file name's 255.
@@ -104,18 +101,10 @@ class Library:
             path.unlink()
             shutil.rmtree(training_folder(path), ignore_errors=True)
 
-    @contextmanager
-    def hold(self, path: Path) -> Iterator[None]:
-        """Keep other runs away from a model. The system lets go if this process dies."""
-        lock = FileLock(self.folder / ".locks" / f"{_folded(path.stem)}.lock", thread_local=False)
-        try:
-            with lock.acquire(timeout=0):
-                yield
-        except Timeout:
-            raise UnderstudyError(f"“{path.stem}” is being trained at the moment.") from None
-        except OSError as error:
-            message = f"Could not write to “{self.folder}”: {error.strerror or error}."
-            raise UnderstudyError(message) from error
+    def hold(self, path: Path) -> AbstractContextManager[None]:
+        """Keep other runs away from a model."""
+        lock = self.folder / ".locks" / f"{_folded(path.stem)}.lock"
+        return exclusively(lock, f"“{path.stem}” is being trained at the moment.")
 
     def _is_held(self, path: Path) -> bool:
         try:

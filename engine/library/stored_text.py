@@ -1,6 +1,8 @@
-"""The training text, kept beside a model for resuming and for telling new items from old."""
+"""What is kept beside a model because it must not travel with it: its text and its samples."""
 
+import itertools
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -8,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import safe_open
 
+from engine.events import Sample
 from engine.files import write_atomically
 from engine.library.record import reading
 from engine.library.shelf import training_folder
@@ -16,6 +19,10 @@ from engine.text.corpus import Corpus
 
 def _path(model: Path, number: int) -> Path:
     return training_folder(model) / f"text-{number}.safetensors"
+
+
+def _paths(model: Path) -> Iterator[Path]:
+    return itertools.takewhile(Path.exists, (_path(model, n) for n in itertools.count()))
 
 
 def save_corpus(model: Path, number: int, corpus: Corpus) -> None:
@@ -29,10 +36,33 @@ def save_corpus(model: Path, number: int, corpus: Corpus) -> None:
 
 def load_corpora(model: Path) -> list[Corpus]:
     """Empty for a model that came without its text."""
-    corpora: list[Corpus] = []
-    while (path := _path(model, len(corpora))).exists():
+    corpora = []
+    for path in _paths(model):
         with reading(path), safe_open(path, "numpy") as file:
             about = msgspec.json.decode(file.metadata()["corpus"], type=Corpus)
             data = file.get_tensor("data").tobytes()
         corpora.append(Corpus(data, about.form, about.sources, about.words))
     return corpora
+
+
+def source_names(model: Path) -> list[str]:
+    """The names of the files that a model learned from, without reading its text."""
+    names = []
+    for path in _paths(model):
+        with reading(path), safe_open(path, "numpy") as file:
+            about = msgspec.json.decode(file.metadata()["corpus"], type=Corpus)
+        names += [name for name, _ in about.sources]
+    return names
+
+
+def save_samples(model: Path, samples: list[Sample]) -> None:
+    write_atomically(training_folder(model) / "samples.json", msgspec.json.encode(samples))
+
+
+def load_samples(model: Path) -> list[Sample]:
+    """What it wrote at each stage of its training. They are a curiosity, so damage loses them."""
+    try:
+        data = (training_folder(model) / "samples.json").read_bytes()
+        return msgspec.json.decode(data, type=list[Sample])
+    except (OSError, ValueError):
+        return []

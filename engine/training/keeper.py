@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
+from engine.events import Sample
 from engine.library.model_file import save_model
 from engine.library.record import Record, Status
+from engine.library.stored_text import load_samples, save_samples
 from engine.model.config import Config
 from engine.model.gpt import GPT
 from engine.text.corpus import Form
@@ -17,6 +19,7 @@ from engine.text.tokenizer import Tokenizer
 from engine.training.checkpoint import Checkpoint, Standing, save_checkpoint
 from engine.training.material import Material
 from engine.training.scoring import bits
+from engine.writing.sample import write_sample
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Subject:
 class Keeper:
     def __init__(self, subject: Subject, standing: Standing, best: dict[str, Tensor]) -> None:
         self.subject, self.standing, self.best = subject, standing, best
+        now = standing.earlier_seconds + standing.seconds
+        self._samples = [each for each in load_samples(subject.path) if each.seconds <= now]
 
     def consider(self, model: GPT, scales: Sequence[float] = (1.0,)) -> float:
         """Score a model on held-out text at its best scale, and keep it if it is the best yet."""
@@ -45,6 +50,12 @@ class Keeper:
         if score < self.standing.best:
             self.standing.best, self.best = score, model.scaled_weights(scales[totals.argmin()])
         return score
+
+    def sample(self, model: GPT, seconds: float) -> Sample:
+        self._samples.append(
+            Sample(write_sample(model, self.subject.tokenizer, self.subject.form), seconds)
+        )
+        return self._samples[-1]
 
     def save_checkpoint(self, state: dict[str, Tensor]) -> None:
         best = {} if self.standing.finished else self.best
@@ -66,4 +77,5 @@ class Keeper:
             status=status,
         )
         save_model(subject.path, subject.config, self.best, subject.tokenizer, record)
+        save_samples(subject.path, self._samples)
         return record

@@ -7,12 +7,11 @@ from statistics import fmean
 from torch import Tensor
 
 from engine.errors import UnderstudyError
-from engine.events import Check, Notice, Progress, Sample, Trained, TrainingEvent
+from engine.events import Check, Notice, Progress, Trained, TrainingEvent
 from engine.training import verdicts
 from engine.training.clock import Clock
 from engine.training.keeper import Keeper
 from engine.training.trainer import Trainer
-from engine.writing.sample import write_sample
 
 _LOOK_EVERY = 8  # Steps. Reading the loss makes the host wait for a GPU.
 _CHECKS_A_RUN = 20
@@ -158,7 +157,7 @@ class Loop:
         standing.curve += (Check(seconds, training, score, verdict),)
         yield standing.curve[-1]
         if not hurried:
-            yield Sample(write_sample(trainer.average, subject.tokenizer, subject.form))
+            yield self._keeper.sample(trainer.average, seconds)
         self._checked_at = self._clock.read()
         self._check_cost = self._checked_at - start
 

@@ -1,0 +1,42 @@
+"""The Model menu."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from desktop_app.command import SEPARATOR, Command
+
+if TYPE_CHECKING:
+    from desktop_app.window import Window
+
+
+def idle(window: Window) -> bool:
+    return not window.trainer.running
+
+
+def _teachable(window: Window) -> bool:
+    return idle(window) and window.models.record is not None
+
+
+def _unfinished(window: Window) -> bool:
+    record = window.models.record
+    return idle(window) and record is not None and record.status != "finished"
+
+
+def _deletable(window: Window) -> bool:
+    model = window.models.selected
+    return model is not None and model.name != window.trainer.name
+
+
+MODEL_MENU = (
+    Command("train", "&Train a New Model…", "train", ("Ctrl+T",), idle),
+    Command("longer", "Train &Longer…", "setup.train_longer", when=_teachable),
+    Command("add_text", "&Add More Text…", "setup.add_text", when=_teachable),
+    Command("finish", "&Finish Training", "setup.finish", when=_unfinished),
+    SEPARATOR,
+    Command("pause", "&Pause Training", "trainer.pause", when=lambda w: w.trainer.pausable),
+    Command("resume", "&Resume Training", "trainer.resume", when=lambda w: w.trainer.paused),
+    Command("halt", "&Stop Training", "trainer.stop", when=lambda w: w.trainer.stoppable),
+    SEPARATOR,
+    Command("delete", "&Delete…", "models.delete", when=_deletable),
+)

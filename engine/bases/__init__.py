@@ -1,0 +1,1 @@
+"""Pretrained models to start from: which there are, fetching them, and reading their files."""
