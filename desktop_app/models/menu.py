@@ -30,6 +30,7 @@ def _deletable(window: Window) -> bool:
 
 MODEL_MENU = (
     Command("train", "&Train a New Model…", "train", ("Ctrl+T",), idle),
+    Command("train_sample", "Tr&y the Sample", "setup.try_sample", when=idle),
     Command("longer", "Train &Longer…", "setup.train_longer", when=_teachable),
     Command("add_text", "&Add More Text…", "setup.add_text", when=_teachable),
     Command("finish", "&Finish Training", "setup.finish", when=_unfinished),

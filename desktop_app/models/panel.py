@@ -45,7 +45,9 @@ class ModelsPanel(QWidget):
     first_listed = Signal()
     interrupted = Signal(object)  # A SavedModel whose run was cut off before this launch.
 
-    def __init__(self, actions: Actions, worker: Worker, notices: Notices) -> None:
+    def __init__(
+        self, actions: Actions, worker: Worker, notices: Notices, model_worker: Worker | None = None
+    ) -> None:
         super().__init__()
         self._worker, self._notices = worker, notices
         self._models: list[SavedModel] = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 
 from desktop_app.models.panel import ModelsPanel
 from desktop_app.notices import Notices
@@ -23,8 +23,15 @@ def _offer(name: str) -> str:
 
 
 class Setup(QObject):
+    sample_ready = Signal()
+
     def __init__(
-        self, trainer: Trainer, models: ModelsPanel, worker: Worker, notices: Notices
+        self,
+        trainer: Trainer,
+        models: ModelsPanel,
+        worker: Worker,
+        notices: Notices,
+        network: Worker | None = None,
     ) -> None:
         super().__init__(trainer)
         self._trainer, self._models, self._worker, self._notices = trainer, models, worker, notices
