@@ -1,0 +1,81 @@
+"""Moves a model and its training folder as one, whenever the process may be killed."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from engine.errors import UnderstudyError
+from engine.events import Transfer
+from engine.files import exclusively, write_atomically
+
+_Moves = list[tuple[str, str]]  # From and to, within the library.
+_CHUNK = 1 << 22
+
+
+def copy_files(targets: dict[Path, Path]) -> Iterator[Transfer]:
+    done, total = 0, sum(source.stat().st_size for source in targets)
+    for source, target in targets.items():
+        target.parent.mkdir(exist_ok=True)
+        with source.open("rb") as original, target.open("wb") as copy:
+            while chunk := original.read(_CHUNK):
+                done += copy.write(chunk)
+                yield Transfer(done, total)
+            copy.flush()
+            os.fsync(copy.fileno())
+
+
+class Mover:
+    """Notes its moves in a journal first, so that whoever comes next can finish them."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.staging = folder / ".moving"  # For copies that are not whole yet.
+        self._journal = self.staging / "journal.json"
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        busy = "The library is busy renaming or copying a model. Try again in a moment."
+        with exclusively(self._folder / ".locks" / ".moving.lock", busy):
+            self._finish()
+            try:
+                self.staging.mkdir(exist_ok=True)
+                yield
+            finally:
+                if not self._journal.exists():
+                    shutil.rmtree(self.staging, ignore_errors=True)
+
+    def recover(self) -> None:
+        """Finish what a killed process began, unless it is alive and still at work."""
+        with suppress(UnderstudyError, OSError):
+            if self.staging.exists():
+                with self.working():
+                    pass
+
+    def move(self, targets: dict[Path, Path]) -> None:
+        """Make all the moves or none. Only while `working`."""
+        moves = [(self._name(a), self._name(b)) for a, b in targets.items() if a.exists()]
+        write_atomically(self._journal, msgspec.json.encode(moves))
+        try:
+            self._finish()
+        except OSError:
+            self._make([(target, source) for source, target in moves])
+            self._journal.unlink()
+            raise
+
+    def _finish(self) -> None:
+        if self._journal.exists():
+            with suppress(msgspec.DecodeError):
+                self._make(msgspec.json.decode(self._journal.read_bytes(), type=_Moves))
+            self._journal.unlink()
+
+    def _make(self, moves: _Moves) -> None:
+        for source, target in moves:
+            if (self._folder / source).exists():
+                (self._folder / source).rename(self._folder / target)
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._folder).as_posix()
