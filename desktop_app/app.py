@@ -1,49 +1,65 @@
 """Starts the window."""
 
-import logging
+import os
 import signal
 import sys
-from contextlib import suppress
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import QEvent, QObject, Signal
+from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from desktop_app.theme import LOOK, follow_system_theme
 from desktop_app.window import Window
-from desktop_app.worker import explain, log
-from engine.files import data_directory
+
+_SEARCH_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "QT_PLUGIN_PATH", "QML2_IMPORT_PATH")
+
+
+class HandedFiles(QObject):
+    """macOS hands a file over as an event to the application, and not as an argument."""
+
+    received = Signal(Path)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent) and event.file():
+            self.received.emit(Path(event.file()))
+            return True
+        return False
 
 
 def run(path: Path | None) -> int:
-    """Show the window, with the text file at `path` in its page, until the user closes it."""
-    _start_log()
+    """Show the window, with the text or model file at `path`, until the user closes it."""
+    for name in ("stdout", "stderr"):  # A windowed build has neither, and libraries assume both.
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C.
     # One repaint may need the interpreter many times, and waits this long for the worker each time.
     sys.setswitchinterval(0.001)
     app = QApplication(["understudy"])
     app.setApplicationName("Understudy")
+    app.setDesktopFileName("understudy")
     app.setWindowIcon(QIcon(str(LOOK / "understudy.png")))
     follow_system_theme(app)
-    window = Window()
-    sys.excepthook = lambda _kind, error, _trace: window.notices.warn(explain(error))
-    window.show()
-    if path:
-        window.files.open(path)
+    forget_bundle_paths()
+    window = Window(path)
+    if sys.platform == "darwin":  # A filter sees every event, which is not free.
+        app.installEventFilter(handed := HandedFiles(app))
+        handed.received.connect(window.open)
     try:
-        return app.exec()
+        with window.faults.caught():
+            window.show()
+            return app.exec()
     finally:
-        sys.excepthook = sys.__excepthook__
         window.join_workers()
 
 
-def _start_log() -> None:
-    with suppress(OSError):  # A folder that cannot be written to is no reason not to start.
-        data_directory().mkdir(parents=True, exist_ok=True)
-        path = data_directory() / "understudy.log"
-        handler = RotatingFileHandler(
-            path, maxBytes=500_000, backupCount=1, encoding="utf-8", errors="backslashreplace"
-        )
-        handler.setFormatter(logging.Formatter("%(asctime)s %(threadName)s %(message)s"))
-        log.addHandler(handler)
+def forget_bundle_paths() -> None:
+    """The programs that we start, such as a file manager, would crash on the bundle's libraries.
+
+    The loader and Qt have read these variables by now, so this process is not affected.
+    """
+    if bundle := getattr(sys, "_MEIPASS", None):
+        for name in _SEARCH_PATHS:
+            folders = os.environ.pop(name, "").split(os.pathsep)
+            if kept := [each for each in folders if each and not Path(each).is_relative_to(bundle)]:
+                os.environ[name] = os.pathsep.join(kept)

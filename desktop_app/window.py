@@ -1,5 +1,7 @@
 """The main window: puts the parts together, and closes without losing anything."""
 
+from pathlib import Path
+
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QWidget
@@ -8,6 +10,7 @@ from desktop_app.actions import Actions
 from desktop_app.editor.desk import Desk
 from desktop_app.editor.files import Files
 from desktop_app.editor.page import Page
+from desktop_app.faults import Faults
 from desktop_app.models.panel import ModelsPanel
 from desktop_app.notices import Notices
 from desktop_app.preferences import preferences
@@ -29,23 +32,27 @@ STATUS_MILLISECONDS = 8000
 
 
 class Window(QMainWindow):
-    def __init__(self) -> None:
+    def __init__(self, path: Path | None = None) -> None:
         super().__init__()
         self.setAcceptDrops(True)
         self._closing = False
         self.model_worker = Worker("model", self)  # Imports torch and owns every tensor.
         self.file_worker = Worker("files", self)
+        self.network_worker = Worker("network", self)  # A stalled download holds up no file.
+        self.faults = Faults(self)
         self.commands = Actions(self)
         self.notices = Notices()
         self.page: Page = Page()
         self.desk = Desk(self.page, self.notices, self.commands)
         self.files = Files(self.page, self.file_worker, self.notices)
-        self.models = ModelsPanel(self.commands, self.file_worker, self.notices)
+        self.models = ModelsPanel(self.commands, self.file_worker, self.notices, self.model_worker)
         self.writing = WritingPanel(self.commands)
         self.author: Author = Author(self.page, self.model_worker, self.notices)
         self.training = TrainingPanel(self.commands)
         self.trainer: Trainer = Trainer(self.training, self.models, self.model_worker, self.notices)
-        self.setup = Setup(self.trainer, self.models, self.file_worker, self.notices)
+        self.setup = Setup(
+            self.trainer, self.models, self.file_worker, self.notices, self.network_worker
+        )
         self._arrange()
         self._connect()
         self._refresh()
@@ -53,6 +60,14 @@ class Window(QMainWindow):
         self.page.setFocus()
         # The first listing loads numpy, and then torch is loaded, so both wait for the window.
         QTimer.singleShot(50, self, self.models.refresh)
+        if path:
+            self.open(path)
+
+    def open(self, path: Path) -> None:
+        if path.suffix.lower() == ".understudy":
+            self.models.import_file(path)
+        else:
+            self.files.open(path)
 
     def train(self) -> None:
         self.setup.new_model([self.files.source] if self.files.source else [])
@@ -78,10 +93,11 @@ class Window(QMainWindow):
         QMessageBox.about(self, "About Understudy", ABOUT)
 
     def join_workers(self) -> None:
-        for worker in (self.model_worker, self.file_worker):
+        for worker in (self.model_worker, self.file_worker, self.network_worker):
             worker.close()
         self.model_worker.join()
         self.file_worker.join(2)  # It only reads, so a slow file is not worth waiting for.
+        self.network_worker.join(0.5)  # A download resumes wherever it is cut.
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.ignore()
@@ -140,6 +156,12 @@ class Window(QMainWindow):
         self.trainer.ended.connect(self._finish_closing)
         self.models.interrupted.connect(self.setup.offer_to_finish)
         self.models.first_listed.connect(self._load_engine)
+        self.setup.sample_ready.connect(self._show_off)
+
+    def _show_off(self) -> None:
+        """The sample's first names appear by themselves, but never in the user's own text."""
+        if self.page.document().isEmpty():
+            self.generate()
 
     def _load_engine(self) -> None:
         self.model_worker.start(Job(load_engine(), lambda _: None, self.notices.warn))

@@ -1,6 +1,5 @@
 """Runs generators off the UI thread, and hands what they yield back to it in batches."""
 
-import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Generator
@@ -9,23 +8,10 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer
 
-from engine.errors import UnderstudyError, summary
+from desktop_app.faults import explain
 
 STACK_BYTES = 16 * 2**20  # macOS gives a thread 512 KB, which torch and numpy overflow.
 DELIVERY_MILLISECONDS = 33
-
-log = logging.getLogger("understudy")
-
-
-def explain(error: BaseException) -> str:
-    """A line for the user. Anything unforeseen also goes to the log in full."""
-    if isinstance(error, UnderstudyError):
-        return str(error)
-    log.error("Unexpected error", exc_info=error)
-    if isinstance(error, MemoryError):
-        return "The computer ran out of memory."
-    detail = summary(error)[:300]
-    return f"Something went wrong ({type(error).__name__}: {detail}). Details are in the log."
 
 
 @dataclass(eq=False)

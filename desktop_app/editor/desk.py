@@ -4,23 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QCoreApplication, Qt
-from PySide6.QtGui import QIcon, QWheelEvent
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtCore import QCoreApplication
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QFrame
 
 from desktop_app.actions import Actions
 from desktop_app.editor.page import Page
 from desktop_app.notices import Notices
-from desktop_app.theme import LOOK, book_font
-from desktop_app.widgets import STRETCH, action_button, column, label, named, row
+from desktop_app.welcome import Welcome
+from desktop_app.widgets import STRETCH, column, row
 
 if TYPE_CHECKING:
     from engine.library.record import Record
-
-INVITATION = (
-    "Give Understudy a novel, a folder of poems or a list of names.\n"
-    "It studies for a minute, then writes in the same voice."
-)
 
 
 class Desk(QFrame):
@@ -32,7 +27,7 @@ class Desk(QFrame):
         self._generate_keys = actions["generate"].shortcut()
         self.setLayout(column(notices, page, spacing=0))
         # Over the page, not in its place, so that the user can also just start typing.
-        self.welcome = _welcome(actions)
+        self.welcome = Welcome(actions)
         page.setLayout(column(STRETCH, row(STRETCH, self.welcome, STRETCH), STRETCH))
         page.textChanged.connect(self._show_welcome)
 
@@ -55,20 +50,3 @@ class Desk(QFrame):
 
     def _show_welcome(self) -> None:
         self.welcome.setVisible(self._newcomer and self._page.document().isEmpty())
-
-
-def _welcome(actions: Actions) -> QWidget:
-    icon = label()
-    icon.setPixmap(QIcon(str(LOOK / "understudy.png")).pixmap(72))
-    title = label("Teach it your voice")
-    title.setFont(book_font(title.font().pointSizeF() * 2.4))
-    invitation = label(INVITATION, "lead")
-    hint = label("or drop files and folders anywhere in this window", "muted")
-    for line in (icon, title, invitation, hint):
-        line.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    choose = action_button(actions["train_files"], "Choose your text…", "hero")
-    card = named(QWidget(), "Welcome")
-    layout = column(icon, title, invitation, row(STRETCH, choose, STRETCH), hint, spacing=14)
-    layout.insertSpacing(3, 8)
-    card.setLayout(layout)
-    return card

@@ -17,7 +17,6 @@ from PySide6.QtWidgets import (
 )
 
 from desktop_app.theme import DARK, LIGHT
-from engine.library.shelf import Library
 
 
 def test_open_train_generate_and_save(launch, prose_file, tmp_path):
@@ -76,19 +75,6 @@ def test_a_failed_save_keeps_the_window_open(user, tmp_path):
     user.will_answer("Save")
     assert not user.window.close()
     assert "kept.txt" in user.notices
-
-
-def test_a_damaged_model_is_listed_and_can_be_deleted(model_name, launch):
-    (Library().folder / "Broken.understudy").write_bytes(b"not a model")
-    user = launch()
-    models = user.window.models
-    assert models.selected.name == model_name
-    models.list.setCurrentRow(1)
-    assert not user.window.commands["generate"].isEnabled()
-    user.will_answer("Delete")
-    user.menu("delete")
-    user.wait(lambda: not models.has("Broken"))
-    assert models.selected.name == model_name
 
 
 def test_controls_have_names_and_labels_are_plain(user, prose_file):

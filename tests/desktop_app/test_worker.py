@@ -18,7 +18,9 @@ def worker(qapp):
 
 
 @pytest.mark.parametrize("error", [RuntimeError("kernel fault"), BaseException("kernel fault")])
-def test_any_error_is_reported_after_the_events_before_it(worker, qtbot, error):
+def test_any_error_is_reported_after_the_events_before_it(worker, qtbot, error, monkeypatch):
+    monkeypatch.setattr("sys.excepthook", lambda *_: None)
+
     def steps():
         yield 1
         raise error
