@@ -15,7 +15,7 @@ def idle(window: Window) -> bool:
 
 
 def _teachable(window: Window) -> bool:
-    return idle(window) and window.models.record is not None
+    return idle(window) and _readable(window)
 
 
 def _unfinished(window: Window) -> bool:
@@ -23,9 +23,21 @@ def _unfinished(window: Window) -> bool:
     return idle(window) and record is not None and record.status != "finished"
 
 
-def _deletable(window: Window) -> bool:
+def _selected(window: Window) -> bool:
+    return window.models.selected is not None
+
+
+def _readable(window: Window) -> bool:
+    return window.models.record is not None
+
+
+def _at_rest(window: Window) -> bool:
     model = window.models.selected
     return model is not None and model.name != window.trainer.name
+
+
+def _copyable(window: Window) -> bool:
+    return _readable(window) and _at_rest(window)
 
 
 MODEL_MENU = (
@@ -39,5 +51,12 @@ MODEL_MENU = (
     Command("resume", "&Resume Training", "trainer.resume", when=lambda w: w.trainer.paused),
     Command("halt", "&Stop Training", "trainer.stop", when=lambda w: w.trainer.stoppable),
     SEPARATOR,
-    Command("delete", "&Delete…", "models.delete", when=_deletable),
+    Command("details", "D&etails and Replay", "models.show_details", ("Ctrl+I",), _selected),
+    Command("rename", "Re&name…", "models.care.rename", when=_at_rest),
+    Command("duplicate", "D&uplicate", "models.care.duplicate", when=_copyable),
+    Command("reveal", "Sh&ow in Folder", "models.care.show_in_folder", when=_selected),
+    Command("delete", "&Delete…", "models.care.delete", when=_at_rest),
+    SEPARATOR,
+    Command("import", "&Import…", "models.care.choose_import"),
+    Command("export", "E&xport…", "models.care.export", when=_readable),
 )

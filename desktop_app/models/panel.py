@@ -2,83 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+from PySide6.QtCore import QFileSystemWatcher, QSize, QTimer, Signal
+from PySide6.QtWidgets import QWidget
 
 from desktop_app.actions import Actions
-from desktop_app.models.card import DETAIL, Card
+from desktop_app.models import chores
+from desktop_app.models.care import Care
+from desktop_app.models.chores import Belongings
+from desktop_app.models.details import Details
+from desktop_app.models.roll import Roll
+from desktop_app.models.summary import Summary
 from desktop_app.notices import Notices
 from desktop_app.preferences import preferences
-from desktop_app.widgets import action_button, ask, column, label, named, row, tooltip
-from desktop_app.wording import counted, duration
+from desktop_app.widgets import STRETCH, action_button, column, group, label, row
 from desktop_app.worker import Job, Worker
 
 if TYPE_CHECKING:
     from engine.library.record import Record
-    from engine.library.shelf import Library, SavedModel
+    from engine.library.shelf import SavedModel
 
-
-def library() -> Library:
-    from engine.library.shelf import Library  # Too slow to import before the window shows.
-
-    return Library()
-
-
-def _listing() -> Generator[list[SavedModel], None, None]:
-    yield library().models()
-
-
-def _interrupted() -> Generator[SavedModel, None, None]:
-    yield from library().interrupted()
-
-
-def _deletion(model: SavedModel) -> Generator[list[SavedModel], None, None]:
-    library().delete(model.name)
-    yield from _listing()
+SETTLING_MILLISECONDS = 200  # One save changes the folder several times.
 
 
 class ModelsPanel(QWidget):
     changed = Signal()
+    refreshed = Signal()
     first_listed = Signal()
     interrupted = Signal(object)  # A SavedModel whose run was cut off before this launch.
 
     def __init__(
-        self, actions: Actions, worker: Worker, notices: Notices, model_worker: Worker | None = None
+        self, actions: Actions, worker: Worker, notices: Notices, model_worker: Worker
     ) -> None:
         super().__init__()
-        self._worker, self._notices = worker, notices
-        self._models: list[SavedModel] = []
-        self._wanted = str(preferences().value("model", ""))
+        self._actions, self._worker, self._notices = actions, worker, notices
+        self._remembered = str(preferences().value("model", ""))
+        self._wanted: str | None = self._remembered  # To be selected by the next listing.
         self._training: str | None = None
+        self._belongings: Belongings | None = None
+        self._listing: Job | None = None
+        self._inspection: Job | None = None
+        self.selected: SavedModel | None = None
         self.listed = False
-        self.list = named(QListWidget(), "Models")
-        self.list.setObjectName("models")
-        self.list.setItemDelegate(Card(self.list))
-        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.list.addActions([actions[name] for name in ("longer", "add_text", "finish", "delete")])
-        self.list.currentRowChanged.connect(self._chosen)
-        self._empty = label("The models that you train will be kept here.", "muted", wrap=True)
-        self._verdict = label(role="small", wrap=True)
-        self._verdict.setMinimumWidth(1)
-        self._more = [
-            action_button(actions["longer"], "Train longer…", "compact"),
-            action_button(actions["add_text"], "Add text…", "compact"),
-        ]
-        self.setLayout(
-            column(
-                label("MODELS", "heading"),
-                self._empty,
-                self.list,
-                self._verdict,
-                row(*self._more),
-                action_button(actions["train"], "Train a new model…"),
-                margin=16,
-            )
-        )
+        self.details: Details | None = None
+        self.list = Roll(actions)
+        self.list.currentRowChanged.connect(self._show_selected)
+        self.summary = Summary(actions)
+        self.care = Care(self, worker, model_worker, notices)
+        # Training saves unannounced, and so do the command line and other copies of the app.
+        self._watcher = QFileSystemWatcher(self)
+        self._settling = QTimer(self, interval=SETTLING_MILLISECONDS, singleShot=True)
+        self._watcher.directoryChanged.connect(lambda: self._settling.start())
+        self._settling.timeout.connect(self.refresh)
+        self._arrange()
         self._show_selected()
 
     def sizeHint(self) -> QSize:
@@ -87,85 +66,102 @@ class ModelsPanel(QWidget):
     @property
     def is_empty(self) -> bool:
         # Until the list is in, go by the last launch, so that the welcome neither lags nor flashes.
-        return not (self._models if self.listed else self._wanted)
-
-    @property
-    def selected(self) -> SavedModel | None:
-        return self._models[index] if (index := self.list.currentRow()) >= 0 else None
+        return not (self.list.models if self.listed else self._remembered)
 
     @property
     def record(self) -> Record | None:
         return self.selected.record if self.selected else None
 
     def has(self, name: str) -> bool:
-        return any(model.name == name for model in self._models)
+        return any(model.name == name for model in self.list.models)
 
     def refresh(self, select: str | None = None) -> None:
         self._wanted = select or self._wanted
-        self._worker.start(Job(_listing(), self._show, self._notices.warn, urgent=True))
+        if self._listing:
+            self._listing.cancel()  # It may have looked before the change that calls for this one.
+        self._listing = self._start(chores.listing(), self._show)
 
     def mark_training(self, name: str | None) -> None:
         self._training = name
         self.refresh()
 
-    def delete(self) -> None:
-        if model := self.selected:
-            question = f"Delete “{model.name}” and its copy of the training text for good?"
-            if ask(self, f"{question} Your own files stay as they are.", "Delete"):
-                self._worker.start(Job(_deletion(model), self._show, self._notices.warn))
+    def import_file(self, path: Path) -> None:
+        self.care.import_file(path)
+
+    def show_details(self) -> None:
+        if self.details is None:
+            self.details = Details(self.window(), self._actions)
+            self.details.replay.slider.setFocus()
+        self.details.show()
+        self.details.activateWindow()
+        self._show_facts()
+
+    def _arrange(self) -> None:
+        actions = self._actions
+        self._empty = label("The models that you train will be kept here.", "muted", wrap=True)
+        longer = action_button(actions["longer"], "Train longer…", "compact")
+        self._more = group(row(longer, action_button(actions["add_text"], "Add text…", "compact")))
+        bring = action_button(actions["import"], "Import…", "link")
+        layout = column(
+            row(label("MODELS", "heading"), STRETCH, bring),
+            self._empty,
+            self.list,
+            self.care,
+            self.summary,
+            self._more,
+            action_button(actions["train"], "Train a new model…"),
+            margin=16,
+        )
+        layout.setStretchFactor(self.list, 1)
+        self.setLayout(layout)
+
+    def _start(self, steps: Generator[Any, None, None], take: Callable[[list[Any]], None]) -> Job:
+        return self._worker.start(Job(steps, take, self._notices.warn, urgent=True))
 
     def _show(self, listings: list[list[SavedModel]]) -> None:
-        with QSignalBlocker(self.list):
-            self.list.clear()
-            self._models = listings[-1]
-            for model in self._models:
-                item = QListWidgetItem(model.name)
-                item.setData(DETAIL, self._detail(model))
-                item.setToolTip(tooltip(_facts(model)))
-                self.list.addItem(item)
-            names = [model.name for model in self._models]
-            self._wanted = self._wanted or next(iter(names), "")
-            self.list.setCurrentRow(names.index(self._wanted) if self._wanted in names else 0)
-        first, self.listed = not self.listed, True
+        self.list.show_models(listings[-1], self._training, self._wanted)
+        first, self.listed, self._wanted = not self.listed, True, None
+        if not self._watcher.directories() and (folder := chores.library().folder).is_dir():
+            self._watcher.addPath(str(folder))
         self._show_selected()
+        self.refreshed.emit()
         if first:
             self.first_listed.emit()
-            self._worker.start(Job(_interrupted(), self._announce, self._notices.warn))
+            self._start(chores.interrupted(), self._announce)
 
     def _announce(self, models: list[SavedModel]) -> None:
         for model in models:
             self.interrupted.emit(model)
 
-    def _chosen(self) -> None:
-        self._wanted = self.selected.name if self.selected else ""
-        self._show_selected()
-
     def _show_selected(self) -> None:
-        model, record = self.selected, self.record
+        earlier, model = self.selected, self.list.current
+        self.selected = model
         self._empty.setVisible(self.is_empty)
-        self._verdict.setText(record.verdict if record else model.problem if model else "")
-        self._verdict.setVisible(model is not None and model.name != self._training)
-        for widget in self._more:
-            widget.setVisible(record is not None)
-        if self.listed:
-            preferences().setValue("model", model.name if model else "")
+        self.summary.setVisible(model is not None)
+        self._more.setVisible(self.record is not None and self._training is None)
+        if self._inspection:
+            self._inspection.cancel()
+        if model:
+            self._inspection = self._start(chores.belongings(model.path), self._take_belongings)
+        if not (model and earlier and model.path == earlier.path):
+            self._belongings = None
+        self._show_facts()
+        name = model.name if model else ""
+        if self.listed and name != self._remembered:
+            self._remembered = name
+            preferences().setValue("model", name)
         self.changed.emit()
 
-    def _detail(self, model: SavedModel) -> str:
-        if model.record is None:
-            return "Damaged"
-        if model.name == self._training:
-            return "Training…"
-        size = counted(model.record.words, "word") if model.record.form == "text" else "List"
-        finished = model.record.status != "running"
-        return f"{size} · {duration(model.record.seconds) if finished else 'unfinished'}"
+    def _take_belongings(self, found: list[Belongings]) -> None:
+        self._belongings = found[-1]
+        self._show_facts()
 
-
-def _facts(model: SavedModel) -> str:
-    if (record := model.record) is None:
-        return model.problem
-    return (
-        f"{model.name}\n{record.verdict}\n"
-        f"{record.parameters:,} parameters ({record.preset}), {counted(record.steps, 'step')}\n"
-        f"{record.bits_per_byte:.3f} bits per byte on held-out text"
-    )
+    def _show_facts(self) -> None:
+        if self.selected:
+            self.summary.show_model(self.selected, self._belongings)
+        if not (self.details and self.details.isVisible()):
+            return
+        if self.selected is None:
+            self.details.hide()
+        elif self._belongings:
+            self.details.show_model(self.selected, self._belongings)

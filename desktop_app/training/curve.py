@@ -1,9 +1,10 @@
 """The learning curves. Painted directly, because a plotting library takes long to load."""
 
 import math
+from operator import attrgetter
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from desktop_app.wording import clock
@@ -14,8 +15,10 @@ MOST_POINTS = 200
 
 
 class Curve(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, captioned: bool = True) -> None:
         super().__init__()
+        self._captioned = captioned
+        self._marked: float | None = None
         self.setAccessibleName("Learning curves")
         self.checks: tuple[Check, ...] = ()
         self.setToolTip(
@@ -29,34 +32,46 @@ class Curve(QWidget):
         self.setAccessibleDescription(latest)
         self.update()
 
+    def mark(self, seconds: float | None) -> None:
+        """Single out a moment, whose figures then take the place of the latest."""
+        self._marked = seconds
+        self.update()
+
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            font = self.font()
-            font.setPointSizeF(font.pointSizeF() * 0.88)
-            painter.setFont(font)
-            self._draw(painter)
+            plot = self._caption(painter) if self._captioned else QRectF(self.rect())
+            if self.checks:
+                self._plot(painter, plot.adjusted(4, 4, -5, -4))
 
-    def _draw(self, painter: QPainter) -> None:
+    def _singled_out(self) -> Check:
+        moment = self.checks[-1].seconds if self._marked is None else self._marked
+        return min(self.checks, key=lambda check: abs(check.seconds - moment))
+
+    def _caption(self, painter: QPainter) -> QRectF:
+        """Draw the words and the rules, and return the room that they leave."""
+        font = self.font()
+        font.setPointSizeF(font.pointSizeF() * 0.88)
+        painter.setFont(font)
         palette, line = self.palette(), painter.fontMetrics().height()
-        muted, accent = palette.placeholderText().color(), palette.accent().color()
         whole = QRectF(self.rect())
-        plot = whole.adjusted(4, line + 10, -5, -line - 6)
+        plot = whole.adjusted(0, line + 6, 0, -line - 2)
         painter.setPen(palette.mid().color())
         for share in (0, 0.5, 1):
-            height = round(plot.top() + share * plot.height()) + 0.5
+            height = round(plot.top() + 4 + share * (plot.height() - 8)) + 0.5
             painter.drawLine(QPointF(whole.left(), height), QPointF(whole.right(), height))
-        painter.setPen(muted)
+        painter.setPen(palette.placeholderText().color())
         painter.drawText(whole, Align.AlignTop, "Surprise: lower is better")
-        if not self.checks:
-            return
-        latest = self.checks[-1]
-        painter.drawText(whole, Align.AlignTop | Align.AlignRight, clock(latest.seconds))
-        painter.drawText(whole, Align.AlignBottom, f"Training text {latest.training:.2f}")
-        painter.setPen(accent)
-        held_out = f"Held-out text {latest.held_out:.2f}"
-        painter.drawText(whole, Align.AlignBottom | Align.AlignRight, held_out)
+        if self.checks:
+            check = self._singled_out()
+            painter.drawText(whole, Align.AlignTop | Align.AlignRight, clock(check.seconds))
+            painter.drawText(whole, Align.AlignBottom, f"Training text {check.training:.2f}")
+            painter.setPen(palette.accent().color())
+            held_out = f"Held-out text {check.held_out:.2f}"
+            painter.drawText(whole, Align.AlignBottom | Align.AlignRight, held_out)
+        return plot
 
+    def _plot(self, painter: QPainter, plot: QRectF) -> None:
         checks = self.checks[:: -math.ceil(len(self.checks) / MOST_POINTS)]  # Newest first.
         values = [value for check in checks for value in (check.training, check.held_out)]
         low, spread = min(values), max(max(values) - min(values), 1e-6)
@@ -66,15 +81,16 @@ class Curve(QWidget):
             x, y = seconds / end * plot.width(), (value - low) / spread * plot.height()
             return QPointF(plot.left() + x, plot.bottom() - y)
 
-        _trace(painter, [point(c.seconds, c.training) for c in checks], muted, dashed=True)
-        _trace(painter, [point(c.seconds, c.held_out) for c in checks], accent, dashed=False)
-
-
-def _trace(painter: QPainter, points: list[QPointF], colour: QColor, *, dashed: bool) -> None:
-    pen = QPen(colour, 1.3, Qt.PenStyle.DashLine) if dashed else QPen(colour, 2.2)
-    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-    painter.setPen(pen)
-    painter.drawPolyline(points)
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(colour)
-    painter.drawEllipse(points[0], pen.widthF() + 1.3, pen.widthF() + 1.3)
+        muted, accent = self.palette().placeholderText().color(), self.palette().accent().color()
+        dotted = self._singled_out()
+        for score, pen in (
+            (attrgetter("training"), QPen(muted, 1.3, Qt.PenStyle.DashLine)),
+            (attrgetter("held_out"), QPen(accent, 2.2)),
+        ):
+            pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+            painter.setPen(pen)
+            painter.drawPolyline([point(check.seconds, score(check)) for check in checks])
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(pen.color())
+            radius = pen.widthF() + 1.6
+            painter.drawEllipse(point(dotted.seconds, score(dotted)), radius, radius)

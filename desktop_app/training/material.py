@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from engine.bases.catalogue import recommend
 from engine.errors import UnderstudyError
 from engine.text.corpus import Corpus, Form
 from engine.text.documents import Document, Reading, Skipped, Source
@@ -44,6 +45,7 @@ class Material:
     skipped: int = 0
     corpus: Corpus | None = None
     remark: str = ""  # What to expect, or why there is no corpus.
+    recommended: str | None = None  # A base that is likely to beat training from scratch.
 
 
 def gather(choice: Choice, earlier: Material) -> Generator[Reading | Material, None, None]:
@@ -63,7 +65,8 @@ def gather(choice: Choice, earlier: Material) -> Generator[Reading | Material, N
     entries.sort(key=lambda entry: isinstance(entry, Document))
     corpus, remark = _assemble(entries, choice)
     skipped = sum(isinstance(entry, Skipped) for entry in entries)
-    yield Material(_file_by_file(choice, entries), tuple(entries), skipped, corpus, remark)
+    base = recommend(corpus) if corpus else None
+    yield Material(_file_by_file(choice, entries), tuple(entries), skipped, corpus, remark, base)
 
 
 def _still_valid(earlier: Material, choice: Choice) -> list[Entry] | None:

@@ -1,5 +1,8 @@
 """How long to train for, and the settings under Advanced."""
 
+from dataclasses import replace
+from typing import Any
+
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QGridLayout, QSpinBox, QWidget
 
 from desktop_app.widgets import OptionalNumber, button, choice, device_choice, field, named, row
@@ -67,23 +70,29 @@ class Advanced(QWidget):
                 grid.setColumnStretch(place, 1)
             grid.addWidget(field("", extra), line, len(controls))
 
-    def settings(self, seconds: float) -> TrainingSettings:
-        return TrainingSettings(
+    def allow_shaping(self, allowed: bool) -> None:
+        """A base has a shape of its own."""
+        for control in (self.preset, *self.sizes.values(), self.full_size):
+            control.setEnabled(allowed)
+        self._offer_bias()
+
+    def settings(self, seconds: float, base: str | None) -> TrainingSettings:
+        settings = TrainingSettings(
             seconds=seconds,
             seed=self.seed.number(),
-            preset=self.preset.currentData(),
+            base=base,
             device=self.device.currentData(),
-            layers=self.sizes["layers"].number(),
-            heads=self.sizes["heads"].number(),
-            width=self.sizes["width"].number(),
-            context=self.sizes["context"].number(),
             dropout=self.dropout.value() if self.dropout.value() >= 0 else None,
-            bias=self.bias.isChecked() or not self.bias.isEnabled(),
         )
+        if base:
+            return settings
+        sizes: dict[str, Any] = {name: box.number() for name, box in self.sizes.items()}
+        bias = self.bias.isChecked() or not self.bias.isEnabled()
+        return replace(settings, preset=self.preset.currentData(), bias=bias, **sizes)
 
     def _use_full_size(self) -> None:
         for name, value in FULL_SIZE.items():
             self.sizes[name].setValue(value)
 
-    def _offer_bias(self, preset: str) -> None:
-        self.bias.setEnabled(preset == "subword-gpt")
+    def _offer_bias(self) -> None:
+        self.bias.setEnabled(self.preset.isEnabled() and self.preset.currentData() == "subword-gpt")

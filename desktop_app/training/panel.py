@@ -3,11 +3,11 @@
 from typing import Literal
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QSizePolicy, QWidget
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
 from desktop_app.actions import Actions
-from desktop_app.theme import book_font
 from desktop_app.training.curve import Curve
+from desktop_app.training.glimpse import Glimpse
 from desktop_app.widgets import STRETCH, action_button, button, column, group, label, named, row
 from desktop_app.wording import clock, duration
 from engine.events import Check, Progress, Sample, Started, Trained, TrainingEvent
@@ -31,10 +31,7 @@ class TrainingPanel(QWidget):
         self.remark = label(role="small", wrap=True)
         self.remark.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.curve = Curve()
-        self.sample = named(QPlainTextEdit(readOnly=True), "Latest sample")
-        self.sample.setPlaceholderText("A sample of its writing will appear here.")
-        self.sample.setFont(book_font(self.font().pointSizeF() * 1.05))
-        self.sample.setTabChangesFocus(True)
+        self.sample = Glimpse("Latest sample", "A sample of its writing will appear here.")
         self._pause = action_button(actions["pause"], "Pause")
         self._resume = action_button(actions["resume"], "Resume", "primary")
         self._stop = action_button(actions["halt"], "Stop and keep")

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
-from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
+from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from desktop_app.models.card import Index
-from desktop_app.theme import book_font
+from desktop_app.training.glimpse import Glimpse
 from desktop_app.training.material import Entry, Material
 from desktop_app.widgets import STRETCH, button, choice, column, label, named, row, tooltip
 from desktop_app.wording import counted
@@ -71,9 +71,7 @@ class Preview(QWidget):
         self.add_files = button("Add &files…")
         self.add_folder = button("Add f&older…")
         self.remove = button("&Remove")
-        self.excerpt = named(QPlainTextEdit(readOnly=True), "Start of the text")
-        self.excerpt.setFont(book_font(self.font().pointSizeF() * 1.05))
-        self.excerpt.setTabChangesFocus(True)
+        self.excerpt = Glimpse("Start of the text")
         self.tidied = label(role="small", wrap=True)
         self.encoding = choice("Encoding", {})
         self.encoding.setToolTip("If the letters look wrong, try another encoding")

@@ -5,17 +5,22 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 
 from desktop_app.models.panel import ModelsPanel
 from desktop_app.notices import Notices
-from desktop_app.training.dialog import LessonDialog, LongerDialog, TextDialog
+from desktop_app.training.dialog import LessonDialog, LongerDialog, MoreTextDialog
+from desktop_app.training.new_model import NewModelDialog
 from desktop_app.training.pickers import pick_files, pick_folder
+from desktop_app.training.sample import sample_lesson
 from desktop_app.training.trainer import Lesson, Trainer
-from desktop_app.worker import Worker
+from desktop_app.worker import Job, Worker
 
 if TYPE_CHECKING:
     from engine.library.shelf import SavedModel
+
+STUDYING = "It is studying a list of made-up tavern names. Watch it go from noise to words below."
+READY = "Generate invents more taverns. When you are ready, drop your own writing on this window."
 
 
 def _offer(name: str) -> str:
@@ -23,7 +28,7 @@ def _offer(name: str) -> str:
 
 
 class Setup(QObject):
-    sample_ready = Signal()
+    sample_ready = Signal()  # The sample's model is trained and selected.
 
     def __init__(
         self,
@@ -31,11 +36,17 @@ class Setup(QObject):
         models: ModelsPanel,
         worker: Worker,
         notices: Notices,
-        network: Worker | None = None,
+        network: Worker,
     ) -> None:
         super().__init__(trainer)
-        self._trainer, self._models, self._worker, self._notices = trainer, models, worker, notices
+        self._trainer, self._models, self._notices = trainer, models, notices
+        self._worker, self._network = worker, network
+        self._on_sample = False
         trainer.started.connect(lambda: notices.dismiss(_offer(trainer.name or "")))
+        trainer.ended.connect(self._end_sample)
+
+    def try_sample(self) -> None:
+        self._worker.start(Job(sample_lesson(), self._start_sample, self._notices.warn))
 
     def choose_files(self) -> None:
         if paths := pick_files(self._models.window()):
@@ -46,14 +57,14 @@ class Setup(QObject):
             self.new_model(paths)
 
     def new_model(self, paths: list[Path]) -> None:
-        dialog = TextDialog(self._models.window(), self._worker)
+        dialog = NewModelDialog(self._models.window(), self._worker, self._network)
         dialog.chooser.add(paths)
         self._open(dialog)
 
     def add_text(self) -> None:
         if (model := self._models.selected) and model.record:
             window = self._models.window()
-            self._open(TextDialog(window, self._worker, model.name, model.record.form))
+            self._open(MoreTextDialog(window, self._worker, model.name, model.record.form))
 
     def train_longer(self) -> None:
         if (model := self._models.selected) and model.record:
@@ -68,6 +79,24 @@ class Setup(QObject):
         self._notices.offer(
             _offer(model.name), "Finish training", lambda: self._trainer.start(lesson)
         )
+
+    def _start_sample(self, lessons: list[Lesson]) -> None:
+        if not self._trainer.running:  # A double click asks twice.
+            self._on_sample = True
+            self._trainer.start(lessons[0])
+            self._notices.tell(STUDYING)
+
+    def _end_sample(self) -> None:
+        self._notices.dismiss(STUDYING)
+        if self._on_sample and self._trainer.result:
+            self._models.refreshed.connect(
+                self._show_sample, Qt.ConnectionType.SingleShotConnection
+            )
+        self._on_sample = False
+
+    def _show_sample(self) -> None:
+        self._notices.tell(READY)
+        self.sample_ready.emit()
 
     def _open(self, dialog: LessonDialog) -> None:
         dialog.chosen.connect(self._trainer.start)

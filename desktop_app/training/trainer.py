@@ -8,7 +8,7 @@ from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from desktop_app.models.panel import ModelsPanel
 from desktop_app.notices import Notices
@@ -74,8 +74,6 @@ class Trainer(QObject):
         self._stop, self._pause = threading.Event(), threading.Event()
         self.name: str | None = None  # Of the model in training.
         self.result: Trained | None = None
-        self._lookout = QTimer(self, interval=500)
-        self._lookout.timeout.connect(self._look_for_model)
 
     @property
     def running(self) -> bool:
@@ -102,7 +100,6 @@ class Trainer(QObject):
         self._panel.begin(lesson.name)
         self._models.mark_training(lesson.name)
         self._worker.start(Job(_run(lesson, self._stop, self._pause), self._show, self._end))
-        self._lookout.start()
         self.started.emit()
         self.changed.emit()
 
@@ -118,13 +115,6 @@ class Trainer(QObject):
         self._stop.set()
         self._pause.clear()
         self._show_state("stopping")
-
-    def _look_for_model(self) -> None:
-        """A new model can write from its first checkpoint on, which no event announces."""
-        if self.name is None or self._models.has(self.name):
-            self._lookout.stop()
-        else:
-            self._models.refresh()
 
     def _show_state(self, state: State) -> None:
         self._panel.show_state(state)
