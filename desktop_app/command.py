@@ -22,3 +22,4 @@ class Command:
     does: str  # A method, as a path from the window.
     keys: tuple[Key | str, ...] = ()
     when: Callable[[Window], bool] = lambda _: True
+    arguments: tuple[object, ...] = ()

@@ -10,6 +10,8 @@ from desktop_app.widgets import button, column, label, named, row
 
 MOST_SHOWN = 3
 
+Deed = Callable[[], None]
+
 
 class Notices(QWidget):
     def __init__(self) -> None:
@@ -29,11 +31,12 @@ class Notices(QWidget):
         if problem:
             self._show(problem, "problem")
 
-    def offer(self, message: str, answer: str, accept: Callable[[], None]) -> None:
-        yes = button(answer, "primary")
-        yes.clicked.connect(lambda: self.dismiss(message))
-        yes.clicked.connect(lambda: accept())
-        self._show(message, "notice", yes)
+    def offer(self, message: str, answer: str, accept: Deed, *others: tuple[str, Deed]) -> None:
+        buttons = [button(answer, "primary"), *(button(text) for text, _ in others)]
+        for each, (_, deed) in zip(buttons, [(answer, accept), *others], strict=True):
+            each.clicked.connect(lambda: self.dismiss(message))
+            each.clicked.connect(lambda _=False, deed=deed: deed())
+        self._show(message, "notice", *buttons)
 
     def dismiss(self, message: str) -> None:
         if bar := self._shown.pop(message, None):

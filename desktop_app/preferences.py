@@ -1,14 +1,43 @@
 """What the window remembers between launches."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QAbstractButton, QComboBox, QDoubleSpinBox, QLineEdit, QSpinBox
 
 from engine.files import data_directory
+
+Control = QAbstractButton | QComboBox | QDoubleSpinBox | QLineEdit | QSpinBox
 
 
 def preferences() -> QSettings:
     return QSettings(str(data_directory() / "window.ini"), QSettings.Format.IniFormat)
+
+
+def remembered_number(key: str) -> int:
+    with suppress(ValueError):
+        return int(str(preferences().value(key)))
+    return 0
+
+
+def remember(control: Control) -> Callable[[], object]:
+    """Keep a control's value between launches. Returns what puts its default back.
+
+    Only a value that differs is stored, so that a later release can improve a default.
+    """
+    key = f"controls/{control.accessibleName()}"
+    value = control.metaObject().userProperty()  # What the user edits: the text, the value...
+    default = value.read(control)
+
+    def store(new: object) -> None:
+        preferences().remove(key) if new == default else preferences().setValue(key, new)
+
+    if (stored := preferences().value(key)) is not None:
+        value.write(control, stored)  # Qt converts it, and ignores one that makes no sense.
+    getattr(control, bytes(value.notifySignal().name().data()).decode()).connect(store)
+    return lambda: value.write(control, default)
 
 
 def last_folder() -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QPalette
+from PySide6.QtGui import QColor, QFont, QPalette, QTextCharFormat
 from PySide6.QtWidgets import QApplication
 
 # A wheel and the executable carry these inside the package. A checkout has them beside it.
@@ -71,6 +71,20 @@ def book_font(points: float) -> QFont:
     font.setStyleHint(QFont.StyleHint.Serif)
     font.setPointSizeF(points)
     return font
+
+
+def copied_look() -> QTextCharFormat:
+    look = QTextCharFormat()
+    look.setUnderlineStyle(QTextCharFormat.UnderlineStyle.SingleUnderline)
+    look.setUnderlineColor(QColor(222, 84, 48))
+    look.setBackground(QColor(222, 84, 48, 26))
+    return look
+
+
+def found_look() -> QTextCharFormat:
+    look = QTextCharFormat()
+    look.setBackground(QColor(255, 208, 0, 90))
+    return look
 
 
 def follow_system_theme(app: QApplication) -> None:

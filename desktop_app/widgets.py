@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QMimeData, Qt
-from PySide6.QtGui import QAction, QIcon
+from PySide6.QtGui import QAction, QIcon, QKeySequence
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -46,6 +46,15 @@ def tooltip(text: str) -> str:
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
+def menu_text(text: str) -> str:
+    """In a menu, & marks the next letter's key, and a tab starts the column of shortcuts."""
+    return text.replace("&", "&&").replace("\t", " ")
+
+
+def key_name(keys: QKeySequence) -> str:
+    return keys.toString(QKeySequence.SequenceFormat.NativeText).replace("Return", "Enter")
+
+
 def button(text: str, role: str = "") -> QPushButton:
     widget = QPushButton(text, autoDefault=False)
     widget.setProperty("role", role)
@@ -57,7 +66,7 @@ def action_button(action: QAction, text: str, role: str = "") -> QPushButton:
     """A button that does what a menu entry does, whenever that entry is enabled."""
     widget = button(text, role)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves the cursor in the page.
-    widget.setToolTip(action.shortcut().toString(action.shortcut().SequenceFormat.NativeText))
+    widget.setToolTip(key_name(action.shortcut()))
     widget.setEnabled(action.isEnabled())
     widget.clicked.connect(action.trigger)
     action.enabledChanged.connect(widget.setEnabled)

@@ -1,34 +1,47 @@
 """The main window: puts the parts together, and closes without losing anything."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QMessageBox, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QMessageBox, QWidget
 
 from desktop_app.actions import Actions
 from desktop_app.editor.desk import Desk
 from desktop_app.editor.files import Files
+from desktop_app.editor.lookout import Lookout
 from desktop_app.editor.page import Page
+from desktop_app.editor.recent import list_recent
+from desktop_app.editor.recovery import Recovery
 from desktop_app.faults import Faults
 from desktop_app.models.panel import ModelsPanel
 from desktop_app.notices import Notices
 from desktop_app.preferences import preferences
+from desktop_app.status import Status
+from desktop_app.training import sample
 from desktop_app.training.panel import TrainingPanel
 from desktop_app.training.setup import Setup
 from desktop_app.training.trainer import Trainer, load_engine
-from desktop_app.widgets import dropped_paths, label
+from desktop_app.widgets import dropped_paths
 from desktop_app.worker import Job, Worker
+from desktop_app.writing.alternatives import WordMenu
 from desktop_app.writing.author import Author
 from desktop_app.writing.panel import WritingPanel
+from desktop_app.writing.pen import Pen
+from engine import __version__
 from engine.files import data_directory
 
 ABOUT = (
-    "Understudy trains a small GPT on your own writing, then writes with it.\n\n"
+    f"Understudy {__version__}\n\n"
+    "It trains a small GPT on your own writing, then writes with it.\n\n"
     "Your text never leaves this computer. A copy of the text that a model learned from is kept "
     "beside that model, so that it can train further, and is deleted with it."
 )
-STATUS_MILLISECONDS = 8000
+
+
+def _is_model(path: Path) -> bool:
+    return path.suffix.lower() == ".understudy"
 
 
 class Window(QMainWindow):
@@ -43,11 +56,16 @@ class Window(QMainWindow):
         self.commands = Actions(self)
         self.notices = Notices()
         self.page: Page = Page()
-        self.desk = Desk(self.page, self.notices, self.commands)
+        self.desk: Desk = Desk(self.page, self.notices, self.commands)
         self.files = Files(self.page, self.file_worker, self.notices)
+        self.recovery = Recovery(self.page, self.files, self.notices)
+        Lookout(self.files, self.notices)
+        self.status = Status(self.desk)
         self.models = ModelsPanel(self.commands, self.file_worker, self.notices, self.model_worker)
         self.writing = WritingPanel(self.commands)
-        self.author: Author = Author(self.page, self.model_worker, self.notices)
+        pen = Pen()
+        self.author: Author = Author(self.desk, self.writing, pen, self.model_worker, self.notices)
+        self.words = WordMenu(self.desk, self.writing, pen, self.model_worker, self.notices)
         self.training = TrainingPanel(self.commands)
         self.trainer: Trainer = Trainer(self.training, self.models, self.model_worker, self.notices)
         self.setup = Setup(
@@ -60,11 +78,11 @@ class Window(QMainWindow):
         self.page.setFocus()
         # The first listing loads numpy, and then torch is loaded, so both wait for the window.
         QTimer.singleShot(50, self, self.models.refresh)
-        if path:
+        if not self.recovery.resume(path) and path:
             self.open(path)
 
     def open(self, path: Path) -> None:
-        if path.suffix.lower() == ".understudy":
+        if _is_model(path):
             self.models.import_file(path)
         else:
             self.files.open(path)
@@ -72,16 +90,25 @@ class Window(QMainWindow):
     def train(self) -> None:
         self.setup.new_model([self.files.source] if self.files.source else [])
 
-    def generate(self) -> None:
-        if (model := self.models.selected) and model.record:
-            self.author.start(model.path, model.record.form, self.writing.request())
-            self.page.setFocus()
+    def stopper(self) -> Callable[[], None] | None:
+        """What Esc would do now: the smallest thing first."""
+        choices = (
+            (self.author.running, self.author.stop),
+            (self.author.suggesting, self.author.dismiss),
+            (not self.desk.finder.isHidden(), self.desk.finder.leave),
+            (self.trainer.stoppable, self.trainer.stop),
+        )
+        return next((deed for applies, deed in choices if applies), None)
 
     def stop(self) -> None:
-        if self.author.running:
-            self.author.stop()
+        if deed := self.stopper():
+            deed()
+
+    def switch_focus(self) -> None:
+        if self.page.hasFocus():  # There, Tab types a tab.
+            self.focusNextChild()
         else:
-            self.trainer.stop()
+            self.page.setFocus()
 
     def save_list(self) -> None:
         self.files.save_list(self.author.items)
@@ -93,6 +120,7 @@ class Window(QMainWindow):
         QMessageBox.about(self, "About Understudy", ABOUT)
 
     def join_workers(self) -> None:
+        self.recovery.close()
         for worker in (self.model_worker, self.file_worker, self.network_worker):
             worker.close()
         self.model_worker.join()
@@ -108,14 +136,27 @@ class Window(QMainWindow):
             self.trainer.stop()
         else:
             preferences().setValue("geometry", self.saveGeometry())
+            preferences().setValue("layout", self.saveState())
+            self.recovery.discard()
             event.accept()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if dropped_paths(event.mimeData()) and not self.trainer.running:
+        if dropped_paths(event.mimeData()):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.setup.new_model(dropped_paths(event.mimeData()))
+        """Models are imported, and one text on the page is opened. The rest is to train on."""
+        paths = dropped_paths(event.mimeData())
+        for model in filter(_is_model, paths):
+            self.open(model)
+        texts = [path for path in paths if not _is_model(path)]
+        on_page = self.desk.geometry().contains(event.position().toPoint())
+        if on_page and self.desk.welcome.isHidden() and len(texts) == 1 and texts[0].is_file():
+            self.open(texts[0])
+        elif texts and self.trainer.running:
+            self.notices.tell("One model trains at a time. Drop the text again when it is done.")
+        elif texts:
+            self.setup.new_model(texts)
 
     def _arrange(self) -> None:
         area = Qt.DockWidgetArea
@@ -123,17 +164,21 @@ class Window(QMainWindow):
         self._dock("&Models", self.models, area.LeftDockWidgetArea)
         self._dock("&Writing", self.writing, area.RightDockWidgetArea)
         self._training_dock = self._dock("&Training", self.training, area.BottomDockWidgetArea)
+        if isinstance(layout := preferences().value("layout"), QByteArray):
+            self.restoreState(layout)
         self._training_dock.hide()
         self.training.dismissed.connect(self._training_dock.hide)
-        self.statusBar().setSizeGripEnabled(False)
-        self.statusBar().addPermanentWidget(label("Your text stays on this computer", "status"))
+        self.setStatusBar(self.status)
+        self.recent = QMenu("Open &Recent", self)
+        self.recent.aboutToShow.connect(lambda: list_recent(self.recent, self.open))
+        self.commands.menus["&File"].insertMenu(self.commands["save"], self.recent)
         geometry = preferences().value("geometry")
         if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
             self.resize(self.screen().availableSize().boundedTo(QSize(1360, 880)) * 0.94)
 
     def _dock(self, title: str, panel: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
         name = title.replace("&", "")
-        dock = QDockWidget(name, self)
+        dock = QDockWidget(name, self, objectName=name)
         dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
         dock.setTitleBarWidget(QWidget())  # Each panel has a heading of its own.
         dock.setWidget(panel)
@@ -144,12 +189,20 @@ class Window(QMainWindow):
 
     def _connect(self) -> None:
         page = self.page
-        for signal in (page.undoAvailable, page.redoAvailable, page.copyAvailable):
+        for signal in (
+            page.undoAvailable,
+            page.redoAvailable,
+            page.copyAvailable,
+            self.desk.finder.toggled,
+            self.desk.copies.changed,
+        ):
             signal.connect(self.commands.refresh)
         for part in (self.models, self.trainer, self.author):
             part.changed.connect(self._refresh)
-        for reporter in (self.files, self.author):
-            reporter.reported.connect(self._report)
+        for reporter in (self.files, self.author, self.words):
+            reporter.reported.connect(self.status.report)
+        self.words.opening.connect(self.author.stop)
+        self.words.picked.connect(self.author.write_over)
         self.files.changed.connect(self._show_title)
         self.files.leaving.connect(self.author.stop)
         self.trainer.started.connect(self._training_dock.show)
@@ -160,8 +213,9 @@ class Window(QMainWindow):
 
     def _show_off(self) -> None:
         """The sample's first names appear by themselves, but never in the user's own text."""
+        self.writing.set_creativity(sample.CREATIVITY)
         if self.page.document().isEmpty():
-            self.generate()
+            self.author.generate()
 
     def _load_engine(self) -> None:
         self.model_worker.start(Job(load_engine(), lambda _: None, self.notices.warn))
@@ -170,9 +224,6 @@ class Window(QMainWindow):
         self.commands.refresh()
         self.writing.show_state(self.models.selected, self.author.running)
         self.desk.show_state(self.models.is_empty and not self.trainer.running, self.models.record)
-
-    def _report(self, message: str) -> None:
-        self.statusBar().showMessage(message, STATUS_MILLISECONDS)
 
     def _show_title(self) -> None:
         name = self.files.name.replace("[*]", "[*][*]")  # Doubled, it stands for itself.

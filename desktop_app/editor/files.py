@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from desktop_app.editor.manuscript import Manuscript, read_manuscript
 from desktop_app.editor.page import Page
+from desktop_app.editor.recent import note_recent
 from desktop_app.notices import Notices
 from desktop_app.preferences import last_folder, remember_folder
 from desktop_app.widgets import ask
@@ -23,25 +24,27 @@ def _read(path: Path) -> Generator[Manuscript, None, None]:
 class Files(QObject):
     changed = Signal()
     leaving = Signal()  # The page is about to be replaced or closed.
+    settled = Signal()  # The page has just been loaded or saved.
     reported = Signal(str)
 
     def __init__(self, page: Page, worker: Worker, notices: Notices) -> None:
         super().__init__(page)
         self._page, self._worker, self._notices = page, worker, notices
-        self._manuscript = Manuscript()
+        self.manuscript = Manuscript()
         self._opening: Job | None = None
         page.modificationChanged.connect(self.changed)
 
     @property
     def source(self) -> Path | None:
-        return self._manuscript.path
+        return self.manuscript.path
 
     @property
     def name(self) -> str:
-        return self.source.name if self.source else "Untitled"
+        return self.manuscript.name
 
     def new(self) -> None:
-        self._show(Manuscript())
+        self._cancel_opening()
+        self.show(Manuscript())
 
     def choose(self) -> None:
         chosen, _ = QFileDialog.getOpenFileName(self._page, "Open", str(last_folder()))
@@ -50,22 +53,26 @@ class Files(QObject):
             self.open(Path(chosen))
 
     def open(self, path: Path) -> None:
-        if self._opening:
-            self._opening.cancel()
+        self._cancel_opening()
         job = Job(_read(path.absolute()), self._opened, self._notices.warn, urgent=True)
         self._opening = self._worker.start(job)
 
     def save(self) -> bool:
-        if self.source and self._manuscript.plain:
-            return self._save_to(self.source)
-        return self.save_as()
+        if not (self.source and self.manuscript.plain):
+            return self.save_as()
+        if self.manuscript.changed_outside():
+            question = f"Another program has changed “{self.name}” since you opened or saved it."
+            answer = ask(self._page, question, "Save a Copy…", "Replace Its Changes")
+            if answer != "Replace Its Changes":
+                return answer is not None and self._save_near(self.source, " (my copy)")
+        return self._save_to(self.source)
+
+    def mark_unsaved(self) -> None:
+        self._page.document().setModified(True)
 
     def save_as(self) -> bool:
         path = self.source or last_folder() / "Untitled.txt"
-        chosen = self._ask_where(
-            "Save As", path if self._manuscript.plain else path.with_suffix(".txt")
-        )
-        return chosen is not None and self._save_to(chosen)
+        return self._save_near(path if self.manuscript.plain else path.with_suffix(".txt"))
 
     def save_list(self, items: list[str]) -> None:
         lines = "".join(" ".join(item.splitlines()) + "\n" for item in items)
@@ -81,23 +88,31 @@ class Files(QObject):
         answer = ask(self._page, f"Save your changes to “{self.name}”?", "Save", "Don't Save")
         return self.save() if answer == "Save" else answer is not None
 
-    def _opened(self, manuscripts: list[Manuscript]) -> None:
-        # Asking only now covers what was typed during the read. A question must not hold up the
-        # worker's deliveries, so it waits for the event loop.
-        QTimer.singleShot(0, self, lambda: self._show(manuscripts[0]))
-
-    def _show(self, manuscript: Manuscript) -> None:
+    def show(self, manuscript: Manuscript, saved: bool = True) -> bool:
         if not self.may_discard():
-            return
-        self._manuscript = manuscript
+            return False
+        is_reload = manuscript.path is not None and manuscript.path == self.source
+        position = self._page.textCursor().position() if is_reload else 0
         self._page.load(manuscript.text)
+        self._page.select(position, position)
+        self._page.document().setModified(not saved)
         self._page.setFocus()
-        self.changed.emit()
+        self._settle(manuscript)
         if not manuscript.plain:
             self._notices.tell(
                 f"This is the text of “{self.name}”. Saving makes a new plain text file, "
                 "and leaves the original as it is."
             )
+        return True
+
+    def _cancel_opening(self) -> None:
+        if self._opening:
+            self._opening.cancel()
+
+    def _opened(self, manuscripts: list[Manuscript]) -> None:
+        # Asking only now covers what was typed during the read. A question must not hold up the
+        # worker's deliveries, so it waits for the event loop.
+        QTimer.singleShot(0, self, lambda: self.show(manuscripts[0]))
 
     def _ask_where(self, title: str, suggestion: Path) -> Path | None:
         kinds = "Text files (*.txt *.md);;All files (*)"
@@ -107,20 +122,30 @@ class Files(QObject):
         remember_folder(Path(chosen))
         return Path(chosen)
 
+    def _save_near(self, path: Path, remark: str = "") -> bool:
+        chosen = self._ask_where("Save As", path.with_stem(path.stem + remark))
+        return chosen is not None and self._save_to(chosen)
+
     def _save_to(self, path: Path) -> bool:
-        saved = self._write(self._manuscript, self._page.text(), path)
+        saved = self._write(self.manuscript, self._page.text(), path)
         if saved is None:
             return False
-        if saved.encoding != self._manuscript.encoding:
+        if saved.encoding != self.manuscript.encoding:
             self._notices.tell(
                 f"“{path.name}” is now saved as UTF-8, because its old encoding has no room for "
                 "some of your characters."
             )
-        self._manuscript = saved
         self._page.document().setModified(False)
-        self.changed.emit()
+        self._settle(saved)
         self.reported.emit(f"Saved “{path.name}”")
         return True
+
+    def _settle(self, manuscript: Manuscript) -> None:
+        self.manuscript = manuscript
+        if manuscript.path:
+            note_recent(manuscript.path)
+        self.settled.emit()
+        self.changed.emit()
 
     def _write(self, manuscript: Manuscript, text: str, path: Path) -> Manuscript | None:
         try:

@@ -1,11 +1,15 @@
 """A text file as the editor holds it, so that saving changes only what the user changed. No Qt."""
 
 import codecs
+import hashlib
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 
 from engine.errors import UnderstudyError
@@ -35,10 +39,29 @@ class Manuscript:
     encoding: str = "utf-8"
     mark: bytes = b""  # The byte order mark, if the file has one.
     plain: bool = True  # False for text drawn out of a document, which saving would destroy.
+    fingerprint: str = ""  # Of the file, when it was last read or saved.
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.path else "Untitled"
 
     @property
     def text(self) -> str:
         return _LINE_END.sub("\n", self.stored)
+
+    def edited(self, text: str) -> "Manuscript":
+        return replace(self, stored=self._with_line_ends(text))
+
+    def is_gone(self) -> bool:
+        return self.path is not None and not os.path.exists(self.path)  # noqa: PTH110
+
+    def changed_outside(self) -> bool:
+        try:
+            return (
+                self.path is not None and _fingerprint(self.path.read_bytes()) != self.fingerprint
+            )
+        except OSError:
+            return False  # There is nothing that saving could destroy.
 
     def save(self, text: str, path: Path) -> "Manuscript":
         if _is_document(path) or (not self.plain and path == self.path):
@@ -46,11 +69,14 @@ class Manuscript:
                 f"“{path.name}” is not a plain text file, and Understudy saves only plain text. "
                 "Choose a name that ends in .txt."
             )
-        saved = replace(self, path=path, stored=self._with_line_ends(text), plain=True)
+        if os.access(path, os.F_OK) and not os.access(path, os.W_OK):  # Replacing it would work.
+            raise UnderstudyError(f"“{path.name}” is read-only. Save it under another name.")
+        saved = replace(self.edited(text), path=path, plain=True)
         if not _fits(saved.stored, saved.encoding):
             saved = replace(saved, encoding="utf-8", mark=b"")
-        write_atomically(path, saved.mark + saved.stored.encode(saved.encoding, "replace"))
-        return saved
+        data = saved.mark + saved.stored.encode(saved.encoding, "replace")
+        write_atomically(path, data)
+        return replace(saved, fingerprint=_fingerprint(data))
 
     def _with_line_ends(self, text: str) -> str:
         parts = _LINE_END.split(self.stored)
@@ -62,15 +88,27 @@ class Manuscript:
         # A file with mixed line ends: each line that is still there keeps its own.
         *lines, last = text.split("\n")
         ends = [usual] * len(lines)
-        for _, start, stop, new_start, new_stop in SequenceMatcher(
-            None, old_lines[:-1], lines
-        ).get_opcodes():
-            size = min(stop - start, new_stop - new_start)
+        for start, new_start, size in _counterparts(old_lines[:-1], lines):
             ends[new_start : new_start + size] = old_ends[start : start + size]
         for index in range(1, len(lines)):
             if ends[index - 1] + lines[index] + ends[index] == "\r\n":
                 ends[index] = "\r\n"  # Or the two ends would be read back as one.
         return "".join(line + end for line, end in zip(lines, ends, strict=True)) + last
+
+
+def _counterparts(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
+    """Stretches of lines that stand for each other: the start in each, and how many."""
+    head = _shared(old, new)  # Comparing a whole book would take seconds.
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    yield 0, 0, head
+    yield len(old) - tail, len(new) - tail, tail
+    middles = old[head : len(old) - tail], new[head : len(new) - tail]
+    for _, start, stop, new_start, new_stop in SequenceMatcher(None, *middles).get_opcodes():
+        yield head + start, head + new_start, min(stop - start, new_stop - new_start)
+
+
+def _shared(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, old, new)))
 
 
 def read_manuscript(path: Path) -> Manuscript:
@@ -100,8 +138,9 @@ def _read_plain(path: Path) -> Manuscript | None:
             encoding = detect_encoding(data)
     except (OSError, Unreadable):
         return None  # Reading it as a document gives the words for why.
-    exact = _is_exact(data, encoding)
-    return Manuscript(path, data.decode(encoding), encoding, mark) if exact else None
+    if not _is_exact(data, encoding):
+        return None
+    return Manuscript(path, data.decode(encoding), encoding, mark, fingerprint=_fingerprint(whole))
 
 
 def _read_document(path: Path) -> str:
@@ -117,6 +156,10 @@ def _read_document(path: Path) -> str:
 def _check_size(path: Path, characters: int) -> None:
     if characters > LARGEST_CHARACTERS:
         raise UnderstudyError(f"“{path.name}” is too long to edit here. You can still train on it.")
+
+
+def _fingerprint(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def _is_exact(data: bytes, encoding: str) -> bool:

@@ -1,42 +1,128 @@
-"""Puts one generation into the page, piece by piece."""
+"""Puts one generation into the page, piece by piece, as one undo step."""
 
-from PySide6.QtGui import QTextCharFormat, QTextCursor
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QTextCharFormat
 
 from desktop_app.editor.page import Page
-from desktop_app.theme import TINT
+from desktop_app.editor.spans import Span, select, text_between
+from desktop_app.editor.tints import tinted
 
 
-class Stream:
-    """Keeps its own cursor, which Qt moves along with whatever the user edits meanwhile."""
+@dataclass(frozen=True)
+class _Edit:
+    """Something that the user did while the stream ran."""
 
-    def __init__(self, page: Page) -> None:
-        self._page = page
-        caret = page.textCursor()
-        caret.setPosition(caret.selectionEnd())  # Selected text is continued, never replaced.
-        page.setTextCursor(caret)
-        self._cursor = QTextCursor(caret)
-        self._cursor.setKeepPositionOnInsert(True)  # What is typed here goes after the stream.
-        self._revision: int | None = None
-        # A format of its own also stops Qt from merging a generation and typing into one undo step.
-        self._format = QTextCharFormat()
-        self._format.setBackground(TINT)
+    position: int
+    removed: int
+    text: str
+    tints: list[tuple[int, int, QTextCharFormat]]  # Of generated text that it put back.
+    written: int | None  # How long the stream was then, if the edit came after it in the page.
+
+
+class Stream(QObject):
+    """Keeps its own place, whatever the user edits meanwhile. It starts by replacing `span`."""
+
+    cut = Signal()  # The user deleted the place where it was writing, so it takes no more.
+
+    def __init__(self, page: Page, tint: QTextCharFormat, span: Span) -> None:
+        super().__init__(page)
+        # A format of its own also stops Qt from merging a generation and typing into one step.
+        self._page, self._document, self._tint = page, page.document(), tint
+        self._position = span[0]
+        self._written = 0
+        self._writing = self.is_cut = False
+        self._own_step: tuple[int, int] | None = None  # Where it ends: in history, in the page.
+        self._edits: list[_Edit] = []
+        self._late: list[str] = []  # The pieces that came after the first of those edits.
+        page.select(span[1], span[1])
+        if span[0] != span[1]:
+            self._put("", span)
+        self._document.contentsChange.connect(self._follow)
 
     def insert(self, text: str) -> None:
-        page, cursor = self._page, self._cursor
-        cursor.clearSelection()
-        watching = page.textCursor().position() == cursor.position() and self._caret_in_view()
-        # Once the user has typed, the previous step is theirs, and must stay apart.
-        if page.document().revision() == self._revision:
+        if text and not self.is_cut:
+            watching = self._caret_in_view()
+            self._put(text, (self._position, self._position))
+            if watching:
+                self._page.ensureCursorVisible()
+
+    def close(self) -> None:
+        self._document.contentsChange.disconnect(self._follow)
+        if self._late:
+            self._mend_history()
+        self.deleteLater()
+
+    def _put(self, text: str, span: Span) -> None:
+        cursor = select(self._document, *span)
+        self._writing = True
+        if self._own_step and not self._edits:
             cursor.joinPreviousEditBlock()
         else:
             cursor.beginEditBlock()
-        cursor.setKeepPositionOnInsert(False)
-        cursor.insertText(text, self._format)
-        cursor.setKeepPositionOnInsert(True)
+        cursor.insertText(text, self._tint)
         cursor.endEditBlock()
-        self._revision = page.document().revision()
+        self._writing = False
+        self._position = cursor.position()
+        self._written += self._position - span[0]
+        if self._edits:
+            self._late.append(text)
+        else:
+            self._own_step = self._document.availableUndoSteps(), self._position
+
+    def _follow(self, position: int, removed: int, added: int) -> None:
+        if self._writing:
+            return
+        is_after, end = position >= self._position, position + added
+        if self._own_step:
+            text = text_between(self._document, position, end)
+            tints = [
+                (first - position, last - position, look)
+                for first, last, look in tinted(self._document, position, end)
+            ]
+            written = self._written if is_after else None
+            self._edits.append(_Edit(position, removed, text, tints, written))
+        if position + removed < self._position:
+            self._position += added - removed
+        elif not is_after and not self.is_cut:
+            self.is_cut = True
+            self.cut.emit()
+
+    def _mend_history(self) -> None:
+        """Qt's history only grows at its end, so the user's edits have split the generation.
+
+        Take them back, finish the generation's step, and make them again after it.
+        """
+        assert self._own_step
+        page, document, (steps, end) = self._page, self._document, self._own_step
+        caret = page.textCursor().anchor(), page.textCursor().position()
+        scroll, watching = page.verticalScrollBar().value(), self._caret_in_view()
+        modified = document.isModified()
+        while document.availableUndoSteps() > steps:
+            document.undo()
+        cursor = select(document, end, end)
+        cursor.joinPreviousEditBlock()
+        for piece in self._late:
+            cursor.insertText(piece, self._tint)
+        cursor.endEditBlock()
+        for edit in self._edits:
+            self._repeat(edit)
+        document.setModified(modified)
+        page.select(*caret)
+        page.verticalScrollBar().setValue(scroll)
         if watching:
             page.ensureCursorVisible()
+
+    def _repeat(self, edit: _Edit) -> None:
+        start = edit.position + (0 if edit.written is None else self._written - edit.written)
+        cursor = select(self._document, start, start + edit.removed)
+        cursor.insertText(edit.text, QTextCharFormat())
+        if edit.tints:
+            cursor.joinPreviousEditBlock()
+            for first, last, look in edit.tints:
+                select(self._document, start + first, start + last).setCharFormat(look)
+            cursor.endEditBlock()
 
     def _caret_in_view(self) -> bool:
         return self._page.viewport().rect().intersects(self._page.cursorRect())

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QScrollArea, QSlider, QSpinBox
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QScrollArea, QSlider, QSpinBox
 
 from desktop_app.actions import Actions
+from desktop_app.preferences import remember
 from desktop_app.widgets import (
     STRETCH,
     OptionalNumber,
     action_button,
     choice,
     column,
-    device_choice,
     disclosure,
     field,
     group,
@@ -22,13 +22,20 @@ from desktop_app.widgets import (
     named,
     row,
 )
-from desktop_app.writing.author import Request
+from desktop_app.writing.advanced import Advanced
+from desktop_app.writing.pen import Request
 from engine.settings import WritingSettings
 
 if TYPE_CHECKING:
     from engine.library.shelf import SavedModel
 
-LENGTHS = {"A sentence": 60, "A paragraph": 400, "A page": 1800, "Five pages": 9000}
+LENGTHS = {
+    "A sentence": "sentence",
+    "A paragraph": "paragraph",
+    "A page": "length",
+    "Until I stop it": "endless",
+}
+PAGE_CHARACTERS = 1800
 MOST_ITEMS = 10_000
 
 
@@ -39,22 +46,29 @@ class WritingPanel(QScrollArea):
         super().__init__(widgetResizable=True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._is_list = False
+        self._model: SavedModel | None = None
         self._hint = label(role="muted", wrap=True)
         self._hint.setMinimumWidth(1)  # Whatever the length of the model's name.
         self._generate = action_button(actions["generate"], "Generate", "primary")
         self._stop = action_button(actions["stop"], "Stop writing")
+        more = row(
+            action_button(actions["suggest"], "Suggest", "compact"),
+            action_button(actions["try_again"], "Try again", "compact"),
+        )
+        self.advanced = Advanced()
 
         self.creativity = named(QSlider(Qt.Orientation.Horizontal), "Creativity")
         self.creativity.setRange(0, 160)
         self.creativity.setSingleStep(5)
-        self.creativity.valueChanged.connect(self._show_temperature)
-        self.creativity.setValue(round(WritingSettings.temperature * 100))
+        self.creativity.valueChanged.connect(lambda value: self.set_creativity(value / 100))
+        self.advanced.temperature_changed.connect(self._show_temperature)
         ends = row(label("Careful", "small"), STRETCH, label("Wild", "small"))
 
         self.length = choice("Length", {**LENGTHS})
         self.length.setCurrentText("A paragraph")
-        self._for_text = field("Length", self.length)
+        self.avoid_copying = named(QCheckBox("Avoid copying"), "Avoid copying")
+        self.avoid_copying.setToolTip("Steer away from repeating the training text word for word")
+        self._for_text = group(column(field("Length", self.length), self.avoid_copying, spacing=4))
 
         self.count = named(QSpinBox(minimum=1, maximum=MOST_ITEMS, value=20), "How many")
         self.start = named(QLineEdit(placeholderText="Anything"), "Starting with")
@@ -69,28 +83,21 @@ class WritingPanel(QScrollArea):
             )
         )
 
-        self.top_k = OptionalNumber("Top-k", 1, 100_000, "Off")
-        self.top_k.setToolTip("Choose only among this many of the likeliest tokens")
-        self.seed = OptionalNumber("Seed", 0, 2**31 - 1, "Random")
-        self.seed.setToolTip("The same seed and prompt give the same text again")
-        self.device = device_choice()
-        form = QFormLayout()
-        form.setContentsMargins(0, 0, 0, 0)
-        for control in (self.top_k, self.seed, self.device):
-            control.setMinimumWidth(80)
-            form.addRow(label(control.accessibleName(), "muted"), control)
-        advanced = group(form)
+        opener = disclosure("Advanced", self.advanced)
+        for control in (self.length, self.avoid_copying, self.count, self.longest, opener):
+            remember(control)
 
         layout = column(
             label("WRITE", "heading"),
             self._generate,
             self._stop,
+            more,
             self._hint,
             field("Creativity", group(column(self.creativity, ends, spacing=0))),
             self._for_text,
             self._for_list,
-            row(disclosure("Advanced", advanced), STRETCH),
-            advanced,
+            row(opener, STRETCH),
+            self.advanced,
             STRETCH,
             spacing=12,
             margin=16,
@@ -103,30 +110,46 @@ class WritingPanel(QScrollArea):
 
     def show_state(self, model: SavedModel | None, writing: bool) -> None:
         record = model.record if model else None
-        self._is_list = record is not None and record.form != "text"
-        self._for_text.setVisible(not self._is_list)
-        self._for_list.setVisible(self._is_list)
+        self._model = model
+        is_list = record is not None and record.form != "text"
+        self.advanced.show_state(is_list)
+        self._for_text.setVisible(not is_list)
+        self._for_list.setVisible(is_list)
         self._generate.setVisible(not writing)
         self._stop.setVisible(writing)
         if model is None:
             self._hint.setText("Once you have trained a model, it will write here with you.")
         elif record is None:
             self._hint.setText("This model cannot be read. Choose another.")
-        elif self._is_list:
+        elif is_list:
             self._hint.setText(f"“{model.name}” invents items that are not in its list.")
         else:
             self._hint.setText(f"“{model.name}” continues your text from the cursor.")
 
-    def request(self) -> Request:
-        settings = WritingSettings(
-            length=WritingSettings.length if self._is_list else self.length.currentData(),
-            count=self.count.value() if self._is_list else 1,
-            temperature=self.creativity.value() / 100,
-            top_k=self.top_k.number(),
-            seed=self.seed.number(),
-            longest_item=self.longest.number() if self._is_list else None,
-        )
-        return Request(settings, self.device.currentData(), self.start.text())
+    def set_creativity(self, temperature: float) -> None:
+        self.advanced.temperature.setValue(temperature)
 
-    def _show_temperature(self, hundredths: int) -> None:
-        self.creativity.setToolTip(f"Temperature {hundredths / 100:.2f}")
+    def request(self) -> Request | None:
+        """None while there is no model to write with."""
+        if not (self._model and self._model.record):
+            return None
+        form, sampling = self._model.record.form, self.advanced.values()
+        if form == "text":
+            settings = WritingSettings(
+                length=PAGE_CHARACTERS,
+                extent=self.length.currentData(),
+                avoid_copying=self.avoid_copying.isChecked(),
+                **sampling,
+            )
+        else:
+            settings = WritingSettings(
+                count=self.count.value(), longest_item=self.longest.number(), **sampling
+            )
+        device = self.advanced.device.currentData()
+        return Request(self._model.path, form, settings, device, self.start.text())
+
+    def _show_temperature(self) -> None:
+        temperature = self.advanced.temperature.value()
+        with QSignalBlocker(self.creativity):  # A temperature may be beyond the slider's end.
+            self.creativity.setValue(round(temperature * 100))
+        self.creativity.setToolTip(f"Temperature {temperature:.2f}")

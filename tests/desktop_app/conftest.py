@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import pytest
 from PySide6.QtWidgets import QApplication
@@ -22,12 +23,12 @@ def themed(qapp: QApplication) -> None:
 @pytest.fixture
 def launch(
     themed: None, qtbot: QtBot, monkeypatch: pytest.MonkeyPatch
-) -> Iterator[Callable[[], User]]:
+) -> Iterator[Callable[..., User]]:
     """Each call is a new launch of the app on this test's data folder."""
     windows: list[Window] = []
 
-    def launch() -> User:
-        windows.append(window := Window())
+    def launch(path: Path | None = None) -> User:
+        windows.append(window := Window(path))
         user = User(window, qtbot, monkeypatch)
         window.show()
         user.wait(lambda: window.models.listed)

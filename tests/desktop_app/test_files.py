@@ -1,5 +1,7 @@
 """Opening and saving change nothing but what the user changed."""
 
+import errno
+import os
 import zipfile
 
 import pytest
@@ -68,3 +70,61 @@ def test_a_file_that_cannot_be_opened_leaves_the_page_alone(user, tmp_path, cont
     user.type("Mine")
     user.open(path)
     assert "odd.txt" in user.notices and user.page.text() == "Mine"
+
+
+@pytest.fixture
+def story(user, tmp_path):
+    (path := tmp_path / "story.txt").write_text("Old")
+    user.open(path)
+    user.type("Mine ")
+    return path
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+def test_saving_keeps_permissions(user, story):
+    story.chmod(0o640)
+    user.menu("save")
+    assert story.read_text() == "Mine Old" and story.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_full_disk_leaves_the_old_file_whole(user, story, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    user.menu("save")
+    assert story.read_text() == "Old" and not list(story.parent.glob("*.tmp"))
+    assert "No space" in user.notices and user.window.isWindowModified()
+
+
+def test_saving_asks_before_it_replaces_an_outside_change(user, story):
+    story.write_text("Theirs")
+    user.will_answer("Cancel")
+    user.menu("save")
+    assert story.read_text() == "Theirs"
+    user.will_answer("Replace Its Changes")
+    user.menu("save")
+    assert story.read_text() == "Mine Old"
+
+    story.write_text("Theirs")
+    user.will_pick(copy := story.with_name("copy.txt"))
+    user.will_answer("Save a Copy…")
+    user.menu("save")
+    assert (story.read_text(), copy.read_text()) == ("Theirs", "Mine Old")
+
+
+def test_outside_changes_are_noticed_as_they_happen(user, story):
+    user.menu("save")
+    story.write_text("Theirs")
+    user.click("Reload")
+    user.wait(lambda: user.page.text() == "Theirs")
+    story.unlink()
+    user.wait(lambda: "deleted" in user.notices)
+    assert user.window.isWindowModified()
+
+
+def test_a_text_dropped_on_the_page_opens(user, story):
+    user.menu("save")
+    (other := story.with_name("other.txt")).write_text("Other")
+    user.drop(other, on=user.page.viewport())
+    user.wait(lambda: user.page.text() == "Other")

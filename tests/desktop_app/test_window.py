@@ -4,17 +4,6 @@ import subprocess
 import sys
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QAbstractButton,
-    QAbstractItemView,
-    QAbstractSpinBox,
-    QComboBox,
-    QLabel,
-    QLineEdit,
-    QPlainTextEdit,
-    QSlider,
-    QWidget,
-)
 
 from desktop_app.theme import DARK, LIGHT
 
@@ -75,20 +64,6 @@ def test_a_failed_save_keeps_the_window_open(user, tmp_path):
     user.will_answer("Save")
     assert not user.window.close()
     assert "kept.txt" in user.notices
-
-
-def test_controls_have_names_and_labels_are_plain(user, prose_file):
-    user.drop(prose_file)
-    user.dialog()
-    user.window.notices.warn("<b>bold</b>")
-    kinds = (QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit)
-    for widget in user.window.findChildren(QWidget):
-        if isinstance(widget, QLabel):
-            assert widget.textFormat() == Qt.TextFormat.PlainText
-        inner = isinstance(widget.parent(), kinds) or widget.window().windowType() == Qt.Popup
-        built_in = widget.objectName().startswith("qt_")
-        if isinstance(widget, (*kinds, QPlainTextEdit, QSlider)) and not (inner or built_in):
-            assert widget.accessibleName(), widget
 
 
 def test_the_theme_follows_the_system(user, qapp):

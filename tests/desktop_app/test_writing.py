@@ -1,12 +1,10 @@
 """Generated text on its way into the page."""
 
-from desktop_app.editor.stream import Stream
 from engine.library.shelf import Library
 
 
 def _start_a_long_generation(user):
-    user.window.writing.length.addItem("Endless", 10_000_000)
-    user.window.writing.length.setCurrentText("Endless")
+    user.window.writing.length.setCurrentText("Until I stop it")
     before = user.page.text()
     user.press("Ctrl+Return")
     user.wait(lambda: user.page.text() != before)
@@ -23,23 +21,6 @@ def test_each_generation_is_one_undo_step(writer):
         assert writer.page.text() == text
 
 
-def test_a_stream_keeps_its_place_while_the_user_edits(user):
-    user.page.insertPlainText("😀 start|end")
-    for _ in "|end":
-        user.press("Left")
-    stream = Stream(user.page)
-    stream.insert(" one🎈")
-    user.type("typed")
-    stream.insert(" two")
-    user.press("Ctrl+Home")
-    user.page.insertPlainText("🙂🙂")
-    stream.insert(" three\n")
-    stream.insert("four")
-    assert user.page.text() == "🙂🙂😀 start one🎈 two three\nfourtyped|end"
-    user.press("Ctrl+Z")
-    assert user.page.text() == "🙂🙂😀 start one🎈 twotyped|end"
-
-
 def test_a_selection_is_continued_and_not_replaced(writer):
     writer.type("Keep this")
     writer.press("Ctrl+A")
@@ -49,7 +30,7 @@ def test_a_selection_is_continued_and_not_replaced(writer):
 
 def test_the_prompt_is_never_half_an_emoji(user):
     user.page.insertPlainText("😀😀😀")
-    assert user.page.text_before_cursor(5) == "😀😀"
+    assert user.page.text_before(6, 5) == "😀😀"
 
 
 def test_escape_undo_and_a_new_page_each_end_a_stream(writer):
@@ -69,7 +50,7 @@ def test_escape_undo_and_a_new_page_each_end_a_stream(writer):
 
 
 def test_a_seed_repeats(writer):
-    writer.window.writing.seed.setValue(0)
+    writer.window.writing.advanced.seed.setValue(0)
     writer.generate()
     first = writer.page.text()
     writer.press("Ctrl+Z")

@@ -25,10 +25,10 @@ class User:
     def press(self, keys: str) -> None:
         self.window.activateWindow()
         self.wait(self.window.isActiveWindow)
-        QTest.keySequence(self.page, QKeySequence(keys))
+        QTest.keySequence(self.window.focusWidget() or self.page, QKeySequence(keys))
 
     def type(self, text: str) -> None:
-        QTest.keyClicks(self.page, text)
+        QTest.keyClicks(self.window.focusWidget() or self.page, text)
 
     def menu(self, name: str) -> None:
         assert self.window.commands[name].isEnabled()
@@ -69,13 +69,13 @@ class User:
 
         QTimer.singleShot(5, self.window, look)
 
-    def drop(self, *paths: Path) -> None:
+    def drop(self, *paths: Path, on: QWidget | None = None) -> None:
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(path) for path in paths])
         for kind in (QDragEnterEvent, QDropEvent):
             held = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
             event = kind(QPointF(9, 9), Qt.DropAction.CopyAction, data, *held)
-            QApplication.sendEvent(self.page.viewport(), event)
+            QApplication.sendEvent(on or self.window.models, event)
 
     def open(self, path: Path) -> None:
         self.will_pick(path)

@@ -1,0 +1,72 @@
+"""Copies of unsaved text, which outlive a crash. No Qt."""
+
+import json
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from desktop_app.editor.manuscript import Manuscript
+from engine.errors import UnderstudyError
+from engine.files import data_directory, exclusively, write_atomically
+
+
+class Draft:
+    """A running window holds the lock of its draft, so any other draft was left by a crash."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path or _folder() / f"{secrets.token_hex(8)}.json"
+        self._lock = self._path.with_suffix(".lock")
+        self._held: ExitStack | None = None
+
+    def write(self, manuscript: Manuscript) -> None:
+        self._hold()
+        path = manuscript.path and str(manuscript.path)
+        fields = asdict(manuscript) | {"path": path, "mark": manuscript.mark.hex()}
+        write_atomically(self._path, json.dumps(fields).encode())
+
+    def read(self) -> Manuscript:
+        self._hold()
+        fields = json.loads(self._path.read_bytes())
+        path = fields["path"] and Path(fields["path"])
+        return Manuscript(**fields | {"path": path, "mark": bytes.fromhex(fields["mark"])})
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+        self.release()
+
+    def release(self) -> None:
+        if self._held:
+            self._held.close()
+            self._held = None
+            if not self._path.exists():
+                with suppress(OSError):
+                    self._lock.unlink()
+
+    def _hold(self) -> None:
+        if not self._held:
+            held = ExitStack()
+            held.enter_context(exclusively(self._lock, "Another window has this draft."))
+            self._held = held
+
+
+def abandoned_drafts() -> Iterator[tuple[Draft, Manuscript]]:
+    """Newest first. Each is held from now on, so that no other window offers it as well."""
+    for path in sorted(_folder().glob("*.json"), key=_modified, reverse=True):
+        draft = Draft(path)
+        try:
+            yield draft, draft.read()
+        except (UnderstudyError, OSError, ValueError, LookupError, TypeError):
+            draft.release()
+
+
+def _folder() -> Path:
+    return data_directory() / "drafts"
+
+
+def _modified(path: Path) -> float:
+    with suppress(OSError):  # Its window may have just saved.
+        return path.stat().st_mtime
+    return 0

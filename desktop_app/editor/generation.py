@@ -1,0 +1,70 @@
+"""What a model wrote at one go, and which of its passages stand in the training text. No Qt."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from desktop_app.editor.spans import Span, in_units
+from engine.events import Copied, Piece, Writing, WritingEvent
+from engine.text.corpus import Form
+
+ITEM_ENDS = {"text": "", "lines": "\n", "blocks": "\n\n"}
+COPY_WORDS = 8
+
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
+
+
+@dataclass(eq=False)
+class Generation:
+    model: Path
+    form: Form
+    lead: str = ""  # Comes first, such as a word that the user picked.
+    checked: bool = False
+    text: str = ""  # As it goes into the page.
+    items: list[str] = field(default_factory=list)
+    _offsets: dict[int, int] = field(default_factory=dict)  # Where each continuation starts.
+    _copies: dict[int, tuple[str, Copied]] = field(default_factory=dict)  # By where they start.
+
+    def __post_init__(self) -> None:
+        self.text = self.lead
+
+    def take(self, event: WritingEvent) -> None:
+        match event:
+            case Writing():
+                self.checked = event.checked
+            case Piece():
+                self._offsets.setdefault(event.index, len(self.text))
+                self.text += event.text + ITEM_ENDS[self.form]
+                if self.form != "text":
+                    self.items.append(event.text)
+            case Copied():
+                offset = self._offsets[event.index]
+                passage = self.text[offset + event.start : offset + event.end]
+                self._copies[offset + event.start] = passage.replace("\r\n", "\n"), event
+
+    def copies_in(self, edited: str) -> Iterator[tuple[Span, Copied]]:
+        """Where the copied passages are in what has become of the text, in Qt's positions.
+
+        They are found by their words, so that no edit, undo or redo can leave a mark astray.
+        """
+        edited, reached = in_units(edited), 0
+        for passage, copied in self._copies.values():
+            whole = in_units(passage)
+            start = edited.find(whole, reached)
+            spans = [(start, start + len(whole))] if start >= 0 else _remains(passage, edited)
+            for span in spans:
+                yield span, copied
+            reached = max(reached, start + 1)
+
+
+def _remains(passage: str, edited: str) -> list[Span]:
+    """The parts of an edited passage that are still long enough to count as copied."""
+    words = list(_WORD.finditer(passage))
+    spans: list[Span] = []
+    for first, last in zip(words, words[COPY_WORDS - 1 :], strict=False):
+        part = in_units(passage[first.start() : last.end()])
+        if (start := edited.find(part, spans[-1][0] if spans else 0)) >= 0:
+            joined = spans.pop()[0] if spans and start <= spans[-1][1] else start
+            spans.append((joined, start + len(part)))
+    return spans

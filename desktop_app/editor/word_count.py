@@ -1,0 +1,44 @@
+"""Counts the page's words a paragraph at a time, so that an edit costs the same in any book."""
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QTextDocument
+
+from engine.text.signs import count_words
+
+PARAGRAPHS_AT_ONCE = 500
+_UNKNOWN = -1
+
+
+class WordCount(QObject):
+    counted = Signal(int)
+
+    def __init__(self, document: QTextDocument) -> None:
+        super().__init__(document)
+        self._document = document
+        self._counts = [_UNKNOWN] * document.blockCount()
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._count)
+        self._soon.start()
+        document.contentsChange.connect(self._forget)
+
+    def _forget(self, position: int, _removed: int, added: int) -> None:
+        document = self._document
+        first, last = (
+            document.findBlock(min(each, document.characterCount() - 1)).blockNumber()
+            for each in (position, position + added)
+        )
+        growth = document.blockCount() - len(self._counts)
+        self._counts[first : last + 1 - growth] = [_UNKNOWN] * (last + 1 - first)
+        self._soon.start()
+
+    def _count(self) -> None:
+        number = 0
+        for _ in range(PARAGRAPHS_AT_ONCE):
+            try:
+                number = self._counts.index(_UNKNOWN, number)
+            except ValueError:
+                self.counted.emit(sum(self._counts))
+                return
+            text = self._document.findBlockByNumber(number).text()
+            self._counts[number] = count_words(text)
+        self._soon.start()

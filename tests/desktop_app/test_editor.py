@@ -1,0 +1,111 @@
+"""Find and replace, the word count, and what the window remembers."""
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from PySide6.QtWidgets import QDockWidget
+
+from desktop_app.preferences import preferences
+from engine.settings import WritingSettings
+from engine.text.signs import count_words
+
+
+def _selected(user):
+    return user.page.textCursor().selectedText()
+
+
+def test_find_goes_round_the_page_in_both_directions(user):
+    user.page.load("😀 Cat, cat\n😀 catalogue. It’s a.*")
+    finder = user.window.desk.finder
+    user.press("Ctrl+F")
+    user.type("cat")
+    assert (_selected(user), finder.count.text()) == ("Cat", "1 of 3")
+    user.wait(lambda: len(user.page.extraSelections()) == 3)
+    for keys, count in (("Return", 2), ("F3", 3), ("Return", 1), ("Shift+Return", 3)):
+        user.press(keys)
+        assert finder.count.text() == f"{count} of 3" and _selected(user).lower() == "cat"
+    finder.whole_words.click()
+    assert finder.count.text() == "1 of 2"
+    finder.match_case.click()
+    assert finder.count.text() == "1 of 1"
+    for wanted, found in (("It's", "It’s"), ("a.*", "a.*"), ("😀", "😀")):
+        finder.wanted.setText(wanted)
+        assert _selected(user) == found
+    finder.wanted.setText("dog")
+    assert finder.count.text() == "Not found"
+    user.press("Esc")
+    assert finder.isHidden() and user.page.hasFocus()
+
+
+def test_replace_all_is_one_step_and_takes_its_text_literally(user):
+    user.page.load(original := "😀 a b a\nc a")
+    finder = user.window.desk.finder
+    user.press("Ctrl+H")
+    user.type("a")
+    finder.replacement.setText(r"\1a")
+    user.click("Replace")
+    assert user.page.text() == "😀 \\1a b a\nc a" and _selected(user) == "a"
+    user.menu("undo")
+    user.click("Replace all")
+    assert user.page.text() == original.replace("a", r"\1a") and finder.count.text() == "Replaced 3"
+    user.menu("undo")
+    assert user.page.text() == original
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20), st.text("a 雪\n")), max_size=6))
+def test_the_word_count_follows_any_edit(user, qapp, edits):
+    user.page.load("one two\n\nthree")
+    for start, end, text in edits:
+        user.page.select(start, end)
+        user.page.type(text)
+        if start % 3 == 0:
+            user.page.undo()
+        qapp.processEvents()
+    qapp.processEvents()
+    assert user.window.status.words.text().split()[0] == str(count_words(user.page.text()))
+
+
+def test_layout_text_size_and_settings_are_remembered(model_name, launch):
+    user = launch()
+    usual = user.page.font().pointSizeF()
+    user.press("Ctrl+=")
+    larger = user.page.font().pointSizeF()
+    panel = user.window.writing
+    panel.creativity.setValue(120)
+    panel.length.setCurrentText("A sentence")
+    panel.avoid_copying.click()
+    panel.advanced.top_k.setValue(40)
+    panel.advanced.stop.setText(r"a, b\n")
+    asked = panel.request().settings
+    assert (asked.temperature, asked.extent, asked.stop) == (1.2, "sentence", "a, b\n")
+    user.window.findChild(QDockWidget, "Models").toggleViewAction().trigger()
+    assert user.window.close()
+
+    user = launch()
+    assert user.window.writing.request().settings == asked
+    assert user.window.writing.creativity.value() == 120
+    assert user.page.font().pointSizeF() == larger > usual
+    assert not user.window.models.isVisible() and not user.window.training.isVisible()
+    user.press("Ctrl+0")
+    assert user.page.font().pointSizeF() == usual
+
+
+def test_settings_that_make_no_sense_are_ignored(model_name, launch):
+    for key in ("zoom", "layout", "geometry", "recent", "controls/Top-p", "controls/Length"):
+        preferences().setValue(key, "nonsense")
+    window = launch().window
+    window.recent.aboutToShow.emit()
+    assert window.writing.request().settings.top_p == WritingSettings.top_p
+
+
+def test_recent_files_open_again(launch, tmp_path):
+    user = launch()
+    for name in ("Tom & <b>Jerry.txt", "second.txt"):
+        (tmp_path / name).write_text(name)
+        user.open(tmp_path / name)
+    user = launch()
+    user.window.recent.aboutToShow.emit()
+    newer, older, *_ = user.window.recent.actions()
+    assert "second.txt" in newer.text() and "Tom && <b>Jerry.txt" in older.text()
+    older.trigger()
+    user.wait(lambda: user.page.text() == "Tom & <b>Jerry.txt")

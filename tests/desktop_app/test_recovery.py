@@ -1,0 +1,93 @@
+"""Unsaved text outlives a crash."""
+
+import subprocess
+import sys
+
+import pytest
+
+from desktop_app.editor import recovery
+from desktop_app.editor.drafts import Draft
+from desktop_app.editor.manuscript import Manuscript
+
+TYPIST = """
+from desktop_app import app
+qt = app.QApplication([])
+window = app.Window()
+window.page.type("Precious 😀")
+window.recovery._written.connect(lambda problem: print("kept", problem, flush=True))
+qt.exec()
+"""
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    monkeypatch.setattr(recovery, "DRAFT_MILLISECONDS", 10)
+
+
+def _drafts(home):
+    return list((home / "drafts").glob("*.json"))
+
+
+def _leave_draft(text):
+    (draft := Draft()).write(Manuscript(stored=text))
+    draft.release()
+
+
+def test_a_killed_window_is_recovered_and_a_living_one_is_left_alone(launch):
+    with subprocess.Popen([sys.executable, "-c", TYPIST], stdout=subprocess.PIPE) as other:
+        try:
+            assert other.stdout.readline().strip() == b"kept"
+            assert launch().page.text() == ""
+        finally:
+            other.kill()
+    user = launch()
+    assert user.page.text() == "Precious 😀" and user.window.isWindowModified()
+    assert launch().page.text() == ""
+
+
+def test_a_recovered_file_keeps_its_encoding_and_line_ends(eager, launch, home, tmp_path):
+    (path := tmp_path / "story.txt").write_bytes("é\r\n".encode("utf-16"))
+    user = launch()
+    user.open(path)
+    user.type("x")
+    user.wait(lambda: _drafts(home))
+    user.window.recovery.close()
+
+    user = launch(path)
+    user.menu("save")
+    assert path.read_bytes() == "xé\r\n".encode("utf-16")
+    user.wait(lambda: not _drafts(home))
+
+
+def test_every_draft_is_offered(launch, home, tmp_path):
+    (path := tmp_path / "other.txt").write_text("Other")
+    _leave_draft("Left behind")
+    (home / "drafts" / "damaged.json").write_text("[")
+    user = launch(path)
+    user.wait(lambda: user.page.text() == "Other")
+    user.click("Restore")
+    assert user.page.text() == "Left behind" and user.window.files.source is None
+
+    _leave_draft("Unwanted")
+    launch(path).click("Discard")
+    assert len(_drafts(home)) == 2
+
+
+def test_text_that_the_user_gave_up_does_not_come_back(eager, launch, home):
+    user = launch()
+    user.type("Scribble")
+    user.wait(lambda: _drafts(home))
+    user.will_answer("Don't Save")
+    assert user.window.close()
+    user.window.join_workers()
+    assert not list((home / "drafts").iterdir())
+
+
+def test_a_data_folder_that_takes_no_files_is_no_reason_not_to_write(eager, launch, home, tmp_path):
+    home.touch()  # A file in its place stops even an administrator.
+    user = launch()
+    user.type("Mine")
+    user.wait(lambda: "Save often" in user.notices)
+    user.will_pick(path := tmp_path / "mine.txt")
+    user.menu("save")
+    assert path.read_text() == "Mine" and user.window.close()
