@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QDateTime, QLocale
+from PySide6.QtCore import QDateTime
 
 from desktop_app.models.chores import Belongings
 from desktop_app.wording import counted, duration
@@ -51,5 +51,5 @@ def table(record: Record, belongings: Belongings) -> dict[str, str]:
         "Size": f"{megabytes(belongings.size)}, {counted(record.parameters, 'parameter')}",
         "Kept with it": f"{megabytes(kept)}, for training further" if kept else "Nothing",
         "Score": f"{record.bits_per_byte:.3f} bits per byte on held-out text",
-        "Saved": QLocale().toString(saved, QLocale.FormatType.ShortFormat),
+        "Saved": saved.toString("d MMMM yyyy, HH:mm"),
     }

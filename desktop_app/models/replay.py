@@ -20,7 +20,9 @@ class Replay(QWidget):
         self.curve = Curve()
         self.curve.setMinimumHeight(self.fontMetrics().height() * 7)
         self.sample = Glimpse("What it wrote at this stage", "No samples came with this model.")
-        self.slider = named(QSlider(Qt.Orientation.Horizontal, pageStep=1), "Stage of training")
+        self.slider = named(
+            QSlider(Qt.Orientation.Horizontal, maximum=0, pageStep=1), "Stage of training"
+        )
         self.stage = label(role="muted")
         self.play = button("Replay", "switch")
         self.play.setCheckable(True)

@@ -12,7 +12,7 @@ from desktop_app.training.dialog import START, TextDialog
 from desktop_app.training.options import Advanced, Wait
 from desktop_app.training.start import StartingPoint
 from desktop_app.training.trainer import Lesson
-from desktop_app.widgets import STRETCH, column, disclosure, field, group, label, named, row
+from desktop_app.widgets import STRETCH, column, disclosure, field, group, named, row
 from desktop_app.worker import Worker
 from engine.bases.catalogue import BASES
 from engine.events import Transfer
@@ -28,9 +28,9 @@ class NewModelDialog(TextDialog):
     def __init__(self, parent: QWidget, worker: Worker, network: Worker) -> None:
         super().__init__(parent, "Train a New Model", worker, None)
         self._network = network
-        self.remark = label(wrap=True)
         self.name = named(QLineEdit(placeholderText="What to call the model"), "Name")
         self.origin = StartingPoint()
+        self.remark = self.origin.about
         self.advanced = Advanced()
         self.download = Errand("Cancel download")
         answers = row(
@@ -42,7 +42,6 @@ class NewModelDialog(TextDialog):
         answers.setStretch(0, 1)
         more = row(disclosure("Advanced", self.advanced), STRETCH)
         self._answers = group(column(answers, self.origin, more, self.advanced, spacing=10))
-        self.surround("What should it learn from?", self.remark, self._answers, self.download)
 
         self.origin.changed.connect(self._show_origin)
         self.download.changed.connect(self._show_download)
@@ -50,6 +49,7 @@ class NewModelDialog(TextDialog):
         self.download.failed.connect(self.show_problem)
         self.download.done.connect(self.act)
         self.finished.connect(self.download.cancel)
+        self.surround("What should it learn from?", self._answers, self.download)
 
     def lesson(self) -> Lesson:
         name = self.name.text().strip()
@@ -67,9 +67,7 @@ class NewModelDialog(TextDialog):
     def show_material(self) -> None:
         super().show_material()
         material = self.chooser.material
-        self.remark.setText(material.remark)
-        self.origin.recommend(material.recommended)
-        self._show_origin()
+        self.origin.advise(material.recommended, material.remark if material.corpus else "")
         if self.has_text and not self.name.isModified():
             paths = [entry.path for entry in material.entries[material.skipped :]]
             first = not self.name.text()
@@ -79,10 +77,7 @@ class NewModelDialog(TextDialog):
                 self.name.selectAll()
 
     def _show_origin(self) -> None:
-        from_scratch = self.origin.base is None
-        # The remark says what to expect of training from scratch.
-        self.remark.setVisible(from_scratch and self.chooser.material.corpus is not None)
-        self.advanced.allow_shaping(from_scratch)
+        self.advanced.allow_shaping(self.origin.base is None)
         self.start.setText("Download and train" if self.origin.needs_download else START)
         self.start.setAccessibleName(self.start.text())
         if self.has_text:

@@ -20,4 +20,5 @@ def sample_lesson() -> Generator[Lesson, None, None]:
     assert isinstance(material, Material)
     if material.corpus is None:
         raise UnderstudyError(material.remark)
-    yield Lesson(library().suggest_name(PATH.stem), SETTINGS, material.corpus, new=True)
+    name = library().suggest_name(PATH.stem)
+    yield Lesson(name, SETTINGS, material.corpus, new=True, quiet=True)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from engine.library.shelf import SavedModel
 
 STUDYING = "It is studying a list of made-up tavern names. Watch it go from noise to words below."
-READY = "Generate invents more taverns. When you are ready, drop your own writing on this window."
+READY = "Generate invents more taverns. Or teach a model your own writing."
 
 
 def _offer(name: str) -> str:
@@ -42,7 +42,7 @@ class Setup(QObject):
         self._trainer, self._models, self._notices = trainer, models, notices
         self._worker, self._network = worker, network
         self._on_sample = False
-        trainer.started.connect(lambda: notices.dismiss(_offer(trainer.name or "")))
+        trainer.started.connect(self._withdraw_offers)
         trainer.ended.connect(self._end_sample)
 
     def try_sample(self) -> None:
@@ -80,6 +80,10 @@ class Setup(QObject):
             _offer(model.name), "Finish training", lambda: self._trainer.start(lesson)
         )
 
+    def _withdraw_offers(self) -> None:
+        for message in (READY, _offer(self._trainer.name or "")):
+            self._notices.dismiss(message)
+
     def _start_sample(self, lessons: list[Lesson]) -> None:
         if not self._trainer.running:  # A double click asks twice.
             self._on_sample = True
@@ -95,7 +99,7 @@ class Setup(QObject):
         self._on_sample = False
 
     def _show_sample(self) -> None:
-        self._notices.tell(READY)
+        self._notices.offer(READY, "Choose your text…", self.choose_files)
         self.sample_ready.emit()
 
     def _open(self, dialog: LessonDialog) -> None:

@@ -10,7 +10,7 @@ from desktop_app.preferences import last_folder
 from desktop_app.widgets import button, choice, column, label, row
 from engine.bases.catalogue import BASES, CAUTION
 
-SCRATCH = "It knows nothing but your text, and imitates its sound. Nothing is downloaded."
+SCRATCH = "From scratch, it knows only your text and needs no download."
 TUNED = "A base already knows English and learns your voice, so its sentences make more sense."
 FOLDER = "A GPT-2 or Llama model in Hugging Face’s format, in a folder on this computer."
 
@@ -23,6 +23,7 @@ class StartingPoint(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._recommended: str | None = None
+        self._expectation = ""
         self._accepted = 0  # What to go back to if no folder is chosen.
         bases = {base.title: name for name, base in BASES.items()}
         self.box = choice("Start from", {"Scratch": None, **bases, "A folder…": ""})
@@ -50,8 +51,9 @@ class StartingPoint(QWidget):
     def needs_download(self) -> bool:
         return self.base in BASES and not BASES[self.base].is_downloaded
 
-    def recommend(self, base: str | None) -> None:
-        self._recommended = base
+    def advise(self, base: str | None, expectation: str) -> None:
+        """`expectation` says what training from scratch would give."""
+        self._recommended, self._expectation = base, expectation
         for name, each in BASES.items():
             text = f"{each.title} (recommended)" if name == base else each.title
             self.box.setItemText(self.box.findData(name), text)
@@ -81,12 +83,9 @@ class StartingPoint(QWidget):
         if advised:
             self.take.setText(f"Use {advised.title}")
             self.take.setAccessibleName(self.take.text())
-            about, terms = (
-                SCRATCH,
-                f"For this text, {advised.title} is likely to do better. {TUNED}",
-            )
-        elif self.base is None:
-            about, terms = SCRATCH, TUNED
+        if self.base is None:
+            about = f"{SCRATCH} {self._expectation}"
+            terms = f"{advised.title} is likely to do better here. {TUNED}" if advised else TUNED
         elif base := BASES.get(self.base):
             cost = f"It needs a download of {megabytes(base.size)} from Hugging Face, once."
             cost = cost if self.needs_download else "It is on this computer already."

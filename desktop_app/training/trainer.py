@@ -27,6 +27,7 @@ class Lesson:
     settings: TrainingSettings = field(default_factory=TrainingSettings)
     corpus: Corpus | None = None
     new: bool = False
+    quiet: bool = False  # Leaves out the engine's notices.
 
 
 def load_engine() -> Generator[None, None, None]:
@@ -74,6 +75,7 @@ class Trainer(QObject):
         self._stop, self._pause = threading.Event(), threading.Event()
         self.name: str | None = None  # Of the model in training.
         self.result: Trained | None = None
+        self._quiet = False
 
     @property
     def running(self) -> bool:
@@ -95,7 +97,7 @@ class Trainer(QObject):
         if self.running:
             self._notices.warn(f"“{self.name}” is still training. One model trains at a time.")
             return
-        self.name, self.result = lesson.name, None
+        self.name, self.result, self._quiet = lesson.name, None, lesson.quiet
         self._stop.clear()
         self._panel.begin(lesson.name)
         self._models.mark_training(lesson.name)
@@ -126,7 +128,7 @@ class Trainer(QObject):
             match event:
                 case None:
                     continue
-                case Notice():
+                case Notice() if not self._quiet:
                     self._notices.tell(event.message)
                 case Trained():
                     self.result = event

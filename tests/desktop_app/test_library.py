@@ -1,0 +1,162 @@
+"""The saved models, as the window shows and tends them."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QFile, Qt
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel
+
+from desktop_app.models import care, chores, replay
+from desktop_app.models.card import DETAIL
+from desktop_app.models.rename import RenameDialog
+from engine.library.shelf import Library
+from engine.library.stored_text import load_samples, source_names
+
+TO_TRASH = f"Move to {care.TRASH}"
+
+
+@pytest.fixture(autouse=True)
+def trash(tmp_path, monkeypatch):
+    """Stands in for the system's. Without the folder, there is no trash."""
+
+    class File(QFile):
+        def moveToTrash(self):
+            return folder.is_dir() and bool(shutil.move(self.fileName(), folder))
+
+    (folder := tmp_path / "trash").mkdir()
+    monkeypatch.setattr(chores, "QFile", File)
+    return folder
+
+
+def _names(user):
+    return [model.name for model in user.window.models.list.models]
+
+
+def _words(widget):
+    return "\n".join(label.text() for label in widget.findChildren(QLabel) if label.isVisible())
+
+
+def _details(user):
+    QTest.keyClick(user.window.models.list, Qt.Key.Key_Return)
+    details = user.window.models.details
+    user.wait(details.title.text)
+    return details
+
+
+def test_a_model_shows_its_history(writer):
+    models = writer.window.models
+    writer.wait(lambda: "prose.txt" in _words(models.summary))
+    assert models.summary.verdict.text() == models.record.verdict
+    details = _details(writer)
+    writer.wait(lambda: "prose.txt" in _words(details))
+    for fact in ("120 steps", "from scratch", f"{models.record.parameters:,} parameters"):
+        assert fact in _words(details)
+    assert details.replay.curve.checks == models.summary.curve.checks == models.record.curve
+
+
+def test_the_slider_replays_how_it_learned(writer, monkeypatch):
+    monkeypatch.setattr(replay, "STAGE_MILLISECONDS", 1)
+    stages = [sample.text.strip() for sample in load_samples(writer.window.models.selected.path)]
+    view = _details(writer).replay
+    assert len(stages) > 1 and view.sample.toPlainText() == stages[-1]
+    QTest.keyClick(view.slider, Qt.Key.Key_Home)
+    assert (view.stage.text(), view.sample.toPlainText()) == ("At the start", stages[0])
+
+    seen = []
+    view.slider.valueChanged.connect(lambda: seen.append(view.sample.toPlainText()))
+    view.play.click()
+    writer.wait(lambda: not view.play.isChecked())
+    assert seen == stages[1:]
+
+
+def test_duplicate_then_rename_and_write(writer, model_name):
+    models = writer.window.models
+    writer.menu("duplicate")
+    writer.wait(lambda: models.selected.name == f"{model_name} copy")
+
+    QTest.keyClick(models.list, Qt.Key.Key_F2)
+    dialog = writer.window.findChild(RenameDialog)
+    dialog.name.setText(model_name.upper())
+    writer.click("Rename", dialog)
+    writer.wait(lambda: "already a model" in dialog.problem.text())
+    dialog.name.setText("Q & A")
+    writer.click("Rename", dialog)
+    writer.wait(lambda: models.selected.name == "Q & A")
+    assert sorted(_names(writer)) == [model_name, "Q & A"]
+    assert source_names(models.selected.path) == ["prose.txt"]
+    writer.generate()
+    assert writer.page.text()
+
+
+def test_delete_moves_the_model_and_its_text_to_the_trash(writer, trash):
+    details = _details(writer)
+    writer.will_answer(TO_TRASH)
+    writer.click("Delete…", details)
+    writer.wait(lambda: not _names(writer))
+    assert not details.isVisible()
+    assert sorted(path.name for path in trash.iterdir()) == ["Manual.training", "Manual.understudy"]
+
+    for path in list(trash.iterdir()):
+        shutil.move(path, Library().folder)
+    writer.wait(lambda: writer.window.models.record)
+
+
+def test_without_a_trash_it_asks_again(writer, trash, monkeypatch):
+    trash.rmdir()
+    answers, ask = [], care.ask
+    monkeypatch.setattr(care, "ask", lambda *words: answers.append(ask(*words)) or answers[-1])
+    for answer, left in (("Keep It", 2), ("Delete for Good", 0)):
+        writer.will_answer(TO_TRASH)
+        writer.menu("delete")
+        writer.will_answer(answer)
+        writer.wait(lambda answer=answer: answer in answers)
+        writer.wait(lambda left=left: len(list(Library().folder.glob("Manual.*"))) == left)
+
+
+def test_a_damaged_model_is_listed_and_can_be_deleted(writer, model_name):
+    models = writer.window.models
+    (Library().folder / "Broken.understudy").write_bytes(b"not a model")
+    writer.wait(lambda: models.has("Broken"))
+    assert models.selected.name == model_name
+    models.list.setCurrentRow(1)
+    assert models.list.currentItem().data(DETAIL) == "Damaged"
+    assert not any(writer.window.commands[name].isEnabled() for name in ("generate", "export"))
+    assert "damaged" in _details(writer).problem.text()
+    writer.will_answer(TO_TRASH)
+    writer.menu("delete")
+    writer.wait(lambda: _names(writer) == [model_name])
+    assert models.selected.name == model_name
+
+
+def test_two_copies_of_the_app_share_a_library(writer, launch, model_name):
+    other = launch()
+    with Library().hold(Library().find(model_name)):
+        other.menu("duplicate")
+        other.wait(lambda: "being trained" in other.notices)
+    other.menu("duplicate")
+    writer.wait(lambda: len(_names(writer)) == 2)
+    assert writer.window.models.selected.name == model_name
+
+
+def test_a_refresh_keeps_a_long_list_where_it_was(writer, qtbot):
+    models = writer.window.models
+    for number in range(60):
+        (Library().folder / f"{number}.understudy").touch()
+    writer.wait(lambda: len(_names(writer)) == 61)
+    scroll = models.list.verticalScrollBar()
+    writer.wait(lambda: scroll.maximum() > 300)
+    scroll.setValue(300)
+    with qtbot.waitSignal(models.refreshed):
+        models.refresh()
+    assert scroll.value() == 300
+
+
+def test_show_in_folder(writer, monkeypatch):
+    opened = []
+    monkeypatch.setattr(care.sys, "platform", "linux")
+    monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
+    writer.menu("reveal")
+    assert [Path(url.toLocalFile()) for url in opened] == [Library().folder]

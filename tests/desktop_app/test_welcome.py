@@ -1,0 +1,33 @@
+"""The first launch."""
+
+from dataclasses import replace
+
+import pytest
+
+from desktop_app.training import sample
+
+
+@pytest.fixture(autouse=True)
+def brief(monkeypatch):
+    monkeypatch.setattr(sample, "SETTINGS", replace(sample.SETTINGS, seconds=None, steps=40))
+
+
+def test_the_sample_trains_and_shows_new_names_by_itself(user):
+    user.click("Try the sample")
+    user.wait(lambda: user.page.text() and not user.window.author.running)
+    assert user.window.models.selected.name == "Tavern names"
+    names = user.page.text().splitlines()
+    assert len(names) > 5 and not set(names) & set(sample.PATH.read_text("utf-8").splitlines())
+
+
+def test_the_sample_leaves_the_users_text_alone(user, qtbot):
+    user.type("Mine")
+    with qtbot.waitSignal(user.window.setup.sample_ready, timeout=60_000):
+        user.menu("train_sample")
+    assert user.page.text() == "Mine" and not user.window.author.running
+
+
+def test_choose_your_text(user, prose_file):
+    user.will_pick(prose_file)
+    user.click("Choose your text…")
+    assert user.dialog().name.text() == "prose"
