@@ -60,7 +60,7 @@ class Copies(QObject):
             copied += marked
             if generation.checked:
                 new += rest
-            else:
+            elif generation.checked is not None:
                 unchecked += rest
         return Tally(new, copied, unchecked)
 

@@ -103,10 +103,12 @@ class Finder(QFrame):
         ):
             buttons.append(button(text, role))
             buttons[-1].clicked.connect(slot)
+        for each in buttons[:4]:
+            each.setMinimumWidth(buttons[3].fontMetrics().horizontalAdvance("Replace all") + 36)
         self._replacing = group(row(*buttons[2:4]))
         grid = QGridLayout(self)
         grid.setContentsMargins(18, 10, 10, 4)
-        grid.setVerticalSpacing(4)
+        grid.setSpacing(6)
         grid.addWidget(self.wanted, 0, 0)
         grid.addWidget(self.replacement, 1, 0)
         grid.addLayout(row(*buttons[:2]), 0, 1)
@@ -122,9 +124,9 @@ class Finder(QFrame):
             wanted = rf"(?<!\w){wanted}(?!\w)"
         return re.compile(wanted, re.NOFLAG if self.match_case.isChecked() else re.IGNORECASE)
 
-    def _find_in(self, text: str, offset: int = 0) -> list[Span]:
+    def _find_in(self, text: str) -> list[Span]:
         found = self._pattern().finditer(in_units(text)) if self.wanted.text() else ()
-        return [(match.start() + offset, match.end() + offset) for match in found]
+        return list(map(re.Match.span, found))
 
     def _matches(self) -> list[Span]:
         if self._found is None:
@@ -134,7 +136,8 @@ class Finder(QFrame):
     def _between(self, start: int, end: int) -> list[Span]:
         if self.isHidden():
             return []
-        return self._find_in(text_between(self._page.document(), start, end), start)
+        found = self._find_in(text_between(self._page.document(), start, end))
+        return [(start + first, start + last) for first, last in found]
 
     def _on_match(self) -> int:
         """The number of the match that is selected, or 0."""

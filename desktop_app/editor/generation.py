@@ -1,4 +1,4 @@
-"""What a model wrote at one go, and which of its passages stand in the training text. No Qt."""
+"""What a model wrote at one go, and which of its passages stand in the training text."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ class Generation:
     model: Path
     form: Form
     lead: str = ""  # Comes first, such as a word that the user picked.
-    checked: bool = False
+    checked: bool | None = None  # None until the model has said.
     text: str = ""  # As it goes into the page.
     items: list[str] = field(default_factory=list)
     _offsets: dict[int, int] = field(default_factory=dict)  # Where each continuation starts.

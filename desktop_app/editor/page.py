@@ -65,7 +65,8 @@ class Page(QPlainTextEdit):
 
     def load(self, text: str) -> None:
         self.loading.emit()
-        self.clear()  # Or the new text would take on the tint under the cursor.
+        self.select(0, 0)
+        self._drop_tint()  # Or the new text would take on the tint under the cursor.
         self.setPlainText(text)
         self.document().setModified(False)
 
@@ -121,6 +122,10 @@ class Page(QPlainTextEdit):
         else:
             self._drop_tint()
             super().keyPressEvent(event)
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        """Tab is typed in the page, but moves on from a button that lies over it."""
+        return not self.hasFocus() and self.window().focusNextPrevChild(forwards)
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         if event.commitString() or event.preeditString():

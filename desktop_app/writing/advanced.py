@@ -10,6 +10,7 @@ from desktop_app.widgets import OptionalNumber, button, device_choice, label, na
 from engine.settings import WritingSettings
 
 _TEMPERATURE = "What the Creativity slider sets. 0 always takes the likeliest token"
+_CAPTIONS = {"List temperature": "Temperature", "Repetition penalty": "Repetition"}
 
 
 def _decimal(name: str, value: float, low: float, high: float, step: float) -> QDoubleSpinBox:
@@ -47,14 +48,16 @@ class Advanced(QWidget):
             self.top_k: "Choose only among this many of the likeliest tokens",
             self.top_p: "Choose among the likeliest tokens that add up to this. 1 is off",
             self.min_p: "Leave out tokens under this share of the likeliest one. 0 is off",
-            self.penalty: "How strongly to avoid repeating itself. 1 is off",
+            self.penalty: "The penalty on repeating itself. 1 is off",
             self.stop: "Writing ends just before this text. Type \\n for a line end",
             self.seed: "The same seed and prompt give the same text again",
             self.device: "Where the model runs",
         }.items():
             control.setMinimumWidth(80)
             control.setToolTip(meaning)
-            form.addRow(label(control.accessibleName(), "muted", wrap=True), control)
+            form.addRow(
+                label(_CAPTIONS.get(name := control.accessibleName(), name), "muted"), control
+            )
             reset.clicked.connect(remember(control))
         form.addRow(reset)
 

@@ -1,5 +1,11 @@
 """Generated text on its way into the page."""
 
+import re
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
 from engine.library.shelf import Library
 
 
@@ -49,13 +55,116 @@ def test_escape_undo_and_a_new_page_each_end_a_stream(writer):
     assert not writer.window.author.running and writer.page.text() == ""
 
 
-def test_a_seed_repeats(writer):
+def test_typing_in_a_stream_does_not_split_its_step(writer):
+    writer.type("It was")
+    _start_a_long_generation(writer)
+    writer.type("<typed>")
+    length = len(writer.page.text())
+    writer.wait(lambda: len(writer.page.text()) > length)
+    writer.press("Esc")
+    whole = writer.page.text()
+    assert whole.endswith("<typed>")
+    for text in (whole.removesuffix("<typed>"), "It was"):
+        writer.press("Ctrl+Z")
+        assert writer.page.text() == text
+
+
+def test_deleting_its_place_ends_a_stream(writer):
+    _start_a_long_generation(writer)
+    writer.press("Ctrl+A")
+    writer.type("Mine")
+    writer.finish_writing()
+    assert writer.page.text() == "Mine"
+
+
+def test_trying_again_replaces_only_the_last_generation(writer):
+    writer.window.writing.advanced.seed.setValue(0)
+    writer.type("It was")
+    writer.generate()
+    writer.type("<mine>")
+    first = writer.page.text()
+    writer.press("Ctrl+R")
+    writer.finish_writing()
+    [run] = writer.window.desk.tints.runs
+    assert writer.page.text() == f"It was{writer.window.desk.text_of(run)}<mine>" != first
+    writer.press("Ctrl+Z")
+    assert writer.page.text() == first
+
+
+def test_a_seed_repeats_and_stop_text_ends_it(writer):
     writer.window.writing.advanced.seed.setValue(0)
     writer.generate()
     first = writer.page.text()
     writer.press("Ctrl+Z")
+    writer.window.writing.advanced.stop.setText(stop := first[10:14])
     writer.generate()
-    assert writer.page.text() == first
+    assert writer.page.text() == first.partition(stop)[0]
+
+
+@pytest.mark.parametrize("way", ["key", "click", "early"])
+def test_a_suggestion_is_accepted_where_it_was_asked_for(writer, way):
+    strip = writer.window.desk.suggestions
+    writer.page.load("😀 The value|end")
+    writer.page.select(12, 12)
+    writer.press("Ctrl+Shift+Return")
+    if way != "early":
+        writer.finish_writing()
+        assert len({card.view.toPlainText() for card in strip.cards}) == 3
+    assert writer.page.text() == "😀 The value|end"
+    writer.press("Ctrl+Home")
+    if way == "click":
+        QTest.mouseClick(strip.cards[1], Qt.LeftButton)
+    else:
+        writer.press("Ctrl+2")
+    writer.finish_writing()
+    [run] = writer.window.desk.tints.runs
+    accepted = writer.window.desk.text_of(run)
+    assert writer.page.text() == f"😀 The value{accepted}|end" and strip.isHidden()
+    assert way == "early" or accepted.strip() == strip.cards[1].view.toPlainText()
+    writer.press("Ctrl+Z")
+    assert writer.page.text() == "😀 The value|end"
+
+
+def test_typing_or_escape_puts_suggestions_away(writer):
+    for dismiss in (lambda: writer.type("x"), lambda: [writer.press("Esc") for _ in range(2)]):
+        writer.menu("suggest")
+        dismiss()
+        assert writer.window.desk.suggestions.isHidden() and not writer.window.author.running
+        writer.press("Ctrl+1")
+        assert writer.page.text() == "x"
+
+
+@pytest.mark.parametrize("way", ["key", "click"])
+def test_an_alternative_takes_a_words_place_and_is_continued(writer, way):
+    writer.page.load("😀 Mine.<after>")
+    writer.page.select(8, 8)
+    writer.stream(" The value of it")
+    before, menu = writer.page.text(), writer.window.words.menu
+    writer.page.select(15, 15)
+    if way == "key":
+        writer.press("Ctrl+/")
+    else:
+        point = writer.page.cursorRect().center()
+        QTest.mouseClick(writer.page.viewport(), Qt.LeftButton, Qt.ControlModifier, point)
+    writer.wait(menu.isVisible)
+    assert menu.defaultAction().text().startswith("value\t")
+    assert all(action.text().endswith("%") for action in menu.actions())
+    QTest.keyClick(menu, Qt.Key_Down)
+    word = menu.activeAction().text().partition("\t")[0]
+    QTest.keyClick(menu, Qt.Key_Return)
+    writer.finish_writing()
+    assert re.fullmatch(f"😀 Mine. The ?{re.escape(word)}.+<after>", writer.page.text(), re.S)
+    writer.press("Ctrl+Z")
+    assert word != "value" and writer.page.text() == before
+
+
+def test_the_model_reads_ahead_when_typing_pauses(writer, monkeypatch):
+    from engine.writing.writer import Writer
+
+    read, warm = [], Writer.warm
+    monkeypatch.setattr(Writer, "warm", lambda self, text: read.append(text) or warm(self, text))
+    writer.type("It was")
+    writer.wait(lambda: "It was" in read)
 
 
 def test_a_model_that_changed_on_disk_is_read_again(writer, model_name):

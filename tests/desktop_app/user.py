@@ -1,6 +1,6 @@
 """Works the window as a person does: by keys, menus and buttons."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
@@ -12,6 +12,8 @@ from pytestqt.qtbot import QtBot
 
 from desktop_app.training.dialog import LessonDialog, TextDialog
 from desktop_app.window import Window
+from desktop_app.writing.pen import Pen
+from engine.events import Piece, Writing, WritingEvent
 
 
 class User:
@@ -22,10 +24,11 @@ class User:
     def wait(self, condition: Callable[[], object]) -> None:
         self._qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
 
-    def press(self, keys: str) -> None:
-        self.window.activateWindow()
-        self.wait(self.window.isActiveWindow)
-        QTest.keySequence(self.window.focusWidget() or self.page, QKeySequence(keys))
+    def press(self, keys: str, window: QWidget | None = None) -> None:
+        window = window or self.window
+        window.activateWindow()
+        self.wait(window.isActiveWindow)
+        QTest.keySequence(window.focusWidget() or self.page, QKeySequence(keys))
 
     def type(self, text: str) -> None:
         QTest.keyClicks(self.window.focusWidget() or self.page, text)
@@ -110,4 +113,17 @@ class User:
     def generate(self) -> None:
         self.press("Ctrl+Return")
         assert self.window.author.running
+        self.finish_writing()
+
+    def finish_writing(self) -> None:
         self.wait(lambda: not self.window.author.running)
+
+    def stream(self, text: str, *events: WritingEvent) -> None:
+        """Has the model write chosen words, as no real one can be made to."""
+
+        def write(*_: object) -> Iterator[WritingEvent]:
+            yield from (Writing(checked=True), Piece(text), *events)
+
+        with self._monkeypatch.context() as patch:
+            patch.setattr(Pen, "write", write)
+            self.generate()

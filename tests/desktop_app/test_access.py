@@ -1,0 +1,91 @@
+"""Every control has a name and can be reached by keyboard, and nothing is read as markup."""
+
+import re
+from collections import Counter
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSpinBox,
+    QComboBox,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QSlider,
+    QToolButton,
+    QWidget,
+)
+
+from desktop_app.writing.suggestions import Card
+
+CONTROLS = (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSpinBox,
+    QComboBox,
+    QLineEdit,
+    QPlainTextEdit,
+    QSlider,
+    Card,
+)
+
+
+def _controls(window):
+    def is_part(widget):
+        parent = widget.parentWidget()
+        return parent is not None and (isinstance(parent, CONTROLS) or is_part(parent))
+
+    return [
+        widget
+        for widget in window.findChildren(QWidget)
+        if isinstance(widget, CONTROLS)
+        and not widget.objectName().startswith("qt_")
+        and (not is_part(widget) or (isinstance(widget, QAbstractButton) and widget.text()))
+        and widget.window() is window
+    ]
+
+
+def _walk(user, window):
+    for opener in window.findChildren(QToolButton):
+        if opener.isCheckable() and opener.window() is window:
+            opener.setChecked(True)
+    window.activateWindow()
+    user.wait(window.isActiveWindow)
+    controls = _controls(window)
+    assert controls and not [each for each in controls if not each.accessibleName()]
+    for label in window.findChildren(QLabel):
+        assert label.textFormat() == Qt.TextFormat.PlainText or not label.text(), label.text()
+
+    reached = set()
+    for _ in range(2 * len(controls)):
+        reached.add(window.focusWidget())
+        user.press("F6" if user.page is window.focusWidget() else "Tab", window)
+    usable = {each for each in controls if each.isVisible() and each.isEnabled()}
+    assert not [each.accessibleName() for each in usable - reached]
+
+
+def test_the_first_launch_and_the_training_dialog(user, prose_file):
+    _walk(user, user.window)
+    user.drop(prose_file)
+    _walk(user, user.dialog())
+
+
+def test_the_window_with_everything_open(writer):
+    window = writer.window
+    writer.generate()
+    window.notices.warn("<b>bold</b>")
+    window.training.parentWidget().show()
+    writer.menu("replace")
+    writer.menu("suggest")
+    writer.wait(lambda: not window.author.running)
+    _walk(writer, window)
+
+
+def test_no_two_commands_share_a_key(user):
+    commands = user.window.commands
+    keys = Counter(key.toString() for action in commands.values() for key in action.shortcuts())
+    assert [key for key, count in keys.items() if count > 1] == []
+    for menu in commands.menus.values():
+        letters = re.findall("&(.)", " ".join(each.text() for each in menu.actions()).lower())
+        assert len(letters) == len(set(letters)), (menu.title(), letters)
