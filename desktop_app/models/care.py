@@ -111,6 +111,6 @@ class Care(QWidget):
         errand = Errand("Cancel")
         errand.done.connect(self._models.refresh)
         errand.failed.connect(self._notices.warn)
-        errand.changed.connect(lambda: errand.running or errand.deleteLater())
+        errand.ended.connect(errand.deleteLater)
         self._errands.addWidget(errand)
         return errand

@@ -49,7 +49,8 @@ class Details(QDialog):
     def show_model(self, model: SavedModel, belongings: Belongings) -> None:
         record = model.record
         self.title.setText(model.name)
-        self.verdict.setText(record.verdict if record else "Cannot be read")
+        self.verdict.setText(record.verdict if record else "")
+        self.verdict.setVisible(record is not None)
         self.problem.setText(model.problem)
         self.problem.setVisible(record is None)
         while self._table.rowCount():

@@ -16,7 +16,7 @@ BAR_STEPS = 1000
 class Errand(QWidget):
     """It shows only while its job runs."""
 
-    changed = Signal()
+    ended = Signal()  # However it ended.
     advanced = Signal(Transfer)
     done = Signal(object)  # With the job's last event, if that was not progress.
     failed = Signal(str)
@@ -28,9 +28,10 @@ class Errand(QWidget):
         self.caption = label(role="small", wrap=True)
         self.caption.setMinimumWidth(1)  # Whatever the length of the model's name.
         self.bar = named(QProgressBar(textVisible=False), "Progress")
-        stop = button(cancel, "quiet")
-        stop.clicked.connect(self.cancel)
-        line = row(column(self.caption, self.bar, spacing=4), stop)
+        self._locked: tuple[QWidget, ...] = ()
+        self._stop = button(cancel, "quiet")
+        self._stop.clicked.connect(self.cancel)
+        line = row(column(self.caption, self.bar, spacing=4), self._stop)
         line.setStretch(0, 1)
         self.setLayout(line)
         self.hide()
@@ -38,6 +39,10 @@ class Errand(QWidget):
     @property
     def running(self) -> bool:
         return self._job is not None
+
+    def lock(self, *widgets: QWidget) -> None:
+        """These are disabled while it runs, and the last gets the focus back."""
+        self._locked = widgets
 
     def start(
         self, caption: str, worker: Worker, steps: Generator[Any, None, None], urgent: bool = False
@@ -55,7 +60,12 @@ class Errand(QWidget):
     def _watch(self, job: Job | None) -> None:
         self._job = job
         self.setVisible(self.running)
-        self.changed.emit()
+        for widget in self._locked:
+            widget.setEnabled(not self.running)
+        if not self.running:
+            self.ended.emit()
+        if self._locked:  # Disabling them would send the keyboard's focus astray.
+            (self._stop if self.running else self._locked[-1]).setFocus()
 
     def _show(self, events: list[object]) -> None:
         if isinstance(latest := events[-1], Transfer):

@@ -58,13 +58,13 @@ class ExportDialog(FormDialog):
             self.formats.addButton(option, number)
             options.addWidget(option)
             options.addWidget(label(each.about, "explanation"))
-        self._options = group(options)
+        formats = group(options)
         self.errand = Errand("Cancel export")
         private = label(PRIVATE, "small", wrap=True)
-        self.arrange(f"Export “{model.stem}”", self._options, private, self.errand)
+        self.arrange(f"Export “{model.stem}”", formats, private, self.errand)
 
         self.formats.idToggled.connect(lambda: self.show_problem(""))
-        self.errand.changed.connect(self._show_state)
+        self.errand.lock(formats, self.start)
         self.errand.failed.connect(self.show_problem)
         self.errand.done.connect(self.accept)
         self.accepted.connect(lambda: self.exported.emit(self._destination))
@@ -99,7 +99,3 @@ class ExportDialog(FormDialog):
     def _ask_to_replace(self, path: Path) -> str | None:
         question = f"There is already something called “{path.name}” there. Replace it?"
         return ask(self, question, "Choose Another Name", "Replace")
-
-    def _show_state(self) -> None:
-        for widget in (self._options, self.start):
-            widget.setEnabled(not self.errand.running)

@@ -20,9 +20,9 @@ class Replay(QWidget):
         self.curve = Curve()
         self.curve.setMinimumHeight(self.fontMetrics().height() * 7)
         self.sample = Glimpse("What it wrote at this stage", "No samples came with this model.")
-        self.slider = named(
-            QSlider(Qt.Orientation.Horizontal, maximum=0, pageStep=1), "Stage of training"
-        )
+        self.slider = named(QSlider(Qt.Orientation.Horizontal), "Stage of training")
+        self.slider.setMaximum(0)
+        self.slider.setPageStep(1)
         self.stage = label(role="muted")
         self.play = button("Replay", "switch")
         self.play.setCheckable(True)
@@ -47,7 +47,7 @@ class Replay(QWidget):
         if not stays:
             self.slider.setValue(self.slider.maximum())
         for control in (self.slider, self.play):
-            control.setEnabled(len(samples) > 1)
+            control.setVisible(len(samples) > 1)
         self._show_stage()
 
     def _show_stage(self) -> None:

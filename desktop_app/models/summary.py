@@ -41,9 +41,9 @@ class Summary(QFrame):
         record = model.record
         self.curve.show_checks(record.curve if record else ())
         if record is None:
-            self._texts = ["Cannot be read", "Its details say why.", ""]
+            self._texts = ["", "It cannot be read.", ""]
         elif belongings is None:
-            self._texts = [record.verdict, "", facts.origin(record)]
+            self._texts = [record.verdict, " ", facts.origin(record)]
         else:
             origin = f"{facts.origin(record)} · {facts.megabytes(belongings.size)}"
             self._texts = [record.verdict, facts.sources(record, belongings, 1), origin]
@@ -56,4 +56,5 @@ class Summary(QFrame):
         width = self.contentsRect().width() - 2 * MARGIN
         for line, text in zip(self._lines, self._texts, strict=True):
             line.setText(line.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, width))
+            line.setVisible(bool(text))
             line.setToolTip(tooltip(text))

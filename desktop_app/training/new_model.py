@@ -41,15 +41,15 @@ class NewModelDialog(TextDialog):
         )
         answers.setStretch(0, 1)
         more = row(disclosure("Advanced", self.advanced), STRETCH)
-        self._answers = group(column(answers, self.origin, more, self.advanced, spacing=10))
+        questions = group(column(answers, self.origin, more, self.advanced, spacing=10))
 
         self.origin.changed.connect(self._show_origin)
-        self.download.changed.connect(self._show_download)
+        self.download.lock(self.chooser, questions, self.start)
         self.download.advanced.connect(self._show_progress)
         self.download.failed.connect(self.show_problem)
         self.download.done.connect(self.act)
         self.finished.connect(self.download.cancel)
-        self.surround("What should it learn from?", self._answers, self.download)
+        self.surround("What should it learn from?", questions, self.download)
 
     def lesson(self) -> Lesson:
         name = self.name.text().strip()
@@ -82,10 +82,6 @@ class NewModelDialog(TextDialog):
         self.start.setAccessibleName(self.start.text())
         if self.has_text:
             self.show_problem("")
-
-    def _show_download(self) -> None:
-        for part in (self.chooser, self._answers, self.start):
-            part.setEnabled(not self.download.running)
 
     def _show_progress(self, progress: Transfer) -> None:
         amount = f"{progress.done / 1e6:,.0f} of {megabytes(progress.total)}"
