@@ -72,6 +72,11 @@ class ModelsPanel(QWidget):
     def record(self) -> Record | None:
         return self.selected.record if self.selected else None
 
+    @property
+    def lacks_text(self) -> bool:
+        """Whether the selected model is known to have come without its text."""
+        return self._belongings is not None and not self._belongings.sources
+
     def has(self, name: str) -> bool:
         return any(model.name == name for model in self.list.models)
 

@@ -67,11 +67,15 @@ class Setup(QObject):
             self._open(MoreTextDialog(window, self._worker, model.name, model.record.form))
 
     def train_longer(self) -> None:
-        if (model := self._models.selected) and model.record:
+        if self._models.lacks_text:
+            self.add_text()
+        elif (model := self._models.selected) and model.record:
             self._open(LongerDialog(self._models.window(), model.name, model.record.verdict))
 
     def finish(self) -> None:
-        if model := self._models.selected:
+        if self._models.lacks_text:
+            self.add_text()
+        elif model := self._models.selected:
             self._trainer.start(Lesson(model.name))
 
     def offer_to_finish(self, model: SavedModel) -> None:
