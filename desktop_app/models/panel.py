@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QFileSystemWatcher, QSize, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from desktop_app.actions import Actions
@@ -62,6 +63,13 @@ class ModelsPanel(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(self.fontMetrics().height() * 13, 300)
+
+    def minimumSizeHint(self) -> QSize:
+        """The summary does not count, because it gives way to the list on a short screen."""
+        return QSize(super().minimumSizeHint().width(), self.fontMetrics().height() * 12)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_summary()
 
     @property
     def is_empty(self) -> bool:
@@ -142,7 +150,7 @@ class ModelsPanel(QWidget):
         earlier, model = self.selected, self.list.current
         self.selected = model
         self._empty.setVisible(self.is_empty)
-        self.summary.setVisible(model is not None)
+        self._fit_summary()
         self._more.setVisible(self.record is not None and self._training is None)
         if self._inspection:
             self._inspection.cancel()
@@ -156,6 +164,10 @@ class ModelsPanel(QWidget):
             self._remembered = name
             preferences().setValue("model", name)
         self.changed.emit()
+
+    def _fit_summary(self) -> None:
+        has_room = self.height() >= self.fontMetrics().height() * 20
+        self.summary.setVisible(self.selected is not None and has_room)
 
     def _take_belongings(self, found: list[Belongings]) -> None:
         self._belongings = found[-1]

@@ -10,8 +10,9 @@ from engine.errors import UnderstudyError
 from engine.settings import TrainingSettings
 
 PATH = LOOK.parent / "sample" / "Tavern names.txt"
-# So small a model misspells many words unless it is a little wider, and more careful, than usual.
-SETTINGS = TrainingSettings(seconds=10, width=64)
+# Steps rather than seconds, so that a slow or busy computer gets there later instead of getting
+# noise. So small a model misspells words unless it is a little wider, and more careful, than usual.
+SETTINGS = TrainingSettings(steps=600, width=64)
 CREATIVITY = 0.6
 
 

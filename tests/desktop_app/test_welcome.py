@@ -9,7 +9,7 @@ from desktop_app.training import sample
 
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
-    monkeypatch.setattr(sample, "SETTINGS", replace(sample.SETTINGS, seconds=None, steps=40))
+    monkeypatch.setattr(sample, "SETTINGS", replace(sample.SETTINGS, steps=40))
 
 
 def test_the_sample_trains_and_shows_new_names_by_itself(user):
