@@ -110,9 +110,9 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         SEPARATOR,  # The panels add their own switches.
     ),
     "&Help": (
-        Command("folder", "Show the &Data Folder", "show_data_folder"),
+        Command("folder", "Show the &Data Folder", "help.show_data_folder"),
         Command("log", "Open the &Log", "faults.open_log"),
-        Command("about", "&About Understudy", "about"),
+        Command("about", "&About Understudy", "help.about"),
     ),
 }
 COMMANDS = [command for menu in MENUS.values() for command in menu if command]

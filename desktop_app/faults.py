@@ -59,7 +59,8 @@ class Faults(QObject):
         """Take over what Python does with an error that reaches the top of a slot or a thread."""
         hooks = sys.excepthook, threading.excepthook, sys.unraisablehook
         sys.excepthook = lambda _kind, error, _trace: self._catch(error)
-        threading.excepthook = sys.unraisablehook = lambda found: self._catch(found.exc_value)
+        threading.excepthook = lambda found: self._catch(found.exc_value)
+        sys.unraisablehook = lambda found: self._catch(found.exc_value)
         try:
             yield
         finally:

@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QAbstractButton, QComboBox, QDoubleSpinBox, QLineEdit, QSpinBox
+from PySide6.QtWidgets import (
+    QWidget,
+)
 
 from engine.files import data_directory
-
-Control = QAbstractButton | QComboBox | QDoubleSpinBox | QLineEdit | QSpinBox
 
 
 def preferences() -> QSettings:
@@ -22,7 +22,7 @@ def remembered_number(key: str) -> int:
     return 0
 
 
-def remember(control: Control) -> Callable[[], object]:
+def remember(control: QWidget) -> Callable[[], object]:
     """Keep a control's value between launches. Returns what puts its default back.
 
     Only a value that differs is stored, so that a later release can improve a default.

@@ -21,6 +21,7 @@ class Status(QStatusBar):
         self.addPermanentWidget(self.words)
         WordCount(desk.page.document()).counted.connect(self._show_words)
         desk.copies.changed.connect(lambda: self._show_share(desk.copies.tally()))
+        self._show_share(desk.copies.tally())
 
     def report(self, message: str) -> None:
         self.showMessage(message, MESSAGE_MILLISECONDS)
@@ -29,12 +30,12 @@ class Status(QStatusBar):
         self.words.setText(counted(words, "word"))
 
     def _show_share(self, tally: Tally) -> None:
+        text, meaning = "Your text stays on this computer", ""
         if tally.unchecked:  # With part of it unknown, any share would claim too much.
             which = "Some generated" if tally.new else "Generated"
-            text = f"{which} text cannot be checked for copying"
+            text, meaning = f"{which} text cannot be checked for copying", _UNCHECKED
         elif total := tally.new + tally.copied:
-            text = f"Generated text is {100 * tally.new // total}% new"  # Never rounded up to 100.
-        else:
-            text = ""
+            percent = 100 * tally.new // total  # Never rounded up to 100.
+            text, meaning = f"Generated text is {percent}% new", _SHARE
         self.share.setText(text)
-        self.share.setToolTip(_UNCHECKED if tally.unchecked else _SHARE)
+        self.share.setToolTip(meaning)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer, QUrl
-from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QMessageBox, QWidget
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMenu
 
 from desktop_app.actions import Actions
 from desktop_app.editor.desk import Desk
@@ -15,9 +15,10 @@ from desktop_app.editor.page import Page
 from desktop_app.editor.recent import list_recent
 from desktop_app.editor.recovery import Recovery
 from desktop_app.faults import Faults
+from desktop_app.frame import Frame
+from desktop_app.help import Help
 from desktop_app.models.panel import ModelsPanel
 from desktop_app.notices import Notices
-from desktop_app.preferences import preferences
 from desktop_app.status import Status
 from desktop_app.training import sample
 from desktop_app.training.panel import TrainingPanel
@@ -29,22 +30,13 @@ from desktop_app.writing.alternatives import WordMenu
 from desktop_app.writing.author import Author
 from desktop_app.writing.panel import WritingPanel
 from desktop_app.writing.pen import Pen
-from engine import __version__
-from engine.files import data_directory
-
-ABOUT = (
-    f"Understudy {__version__}\n\n"
-    "It trains a small GPT on your own writing, then writes with it.\n\n"
-    "Your text never leaves this computer. A copy of the text that a model learned from is kept "
-    "beside that model, so that it can train further, and is deleted with it."
-)
 
 
 def _is_model(path: Path) -> bool:
     return path.suffix.lower() == ".understudy"
 
 
-class Window(QMainWindow):
+class Window(Frame):
     def __init__(self, path: Path | None = None) -> None:
         super().__init__()
         self.setAcceptDrops(True)
@@ -53,6 +45,7 @@ class Window(QMainWindow):
         self.file_worker = Worker("files", self)
         self.network_worker = Worker("network", self)  # A stalled download holds up no file.
         self.faults = Faults(self)
+        self.help = Help(self)
         self.commands = Actions(self)
         self.notices = Notices()
         self.page: Page = Page()
@@ -113,12 +106,6 @@ class Window(QMainWindow):
     def save_list(self) -> None:
         self.files.save_list(self.author.items)
 
-    def show_data_folder(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(data_directory()))
-
-    def about(self) -> None:
-        QMessageBox.about(self, "About Understudy", ABOUT)
-
     def join_workers(self) -> None:
         self.recovery.close()
         for worker in (self.model_worker, self.file_worker, self.network_worker):
@@ -135,8 +122,7 @@ class Window(QMainWindow):
             self._set_closing(True)
             self.trainer.stop()
         else:
-            preferences().setValue("geometry", self.saveGeometry())
-            preferences().setValue("layout", self.saveState())
+            self.remember_layout()
             self.recovery.discard()
             event.accept()
 
@@ -159,44 +145,22 @@ class Window(QMainWindow):
             self.setup.new_model(texts)
 
     def _arrange(self) -> None:
-        area = Qt.DockWidgetArea
+        area, view = Qt.DockWidgetArea, self.commands.menus["&View"]
         self.setCentralWidget(self.desk)
-        self._dock("&Models", self.models, area.LeftDockWidgetArea)
-        self._dock("&Writing", self.writing, area.RightDockWidgetArea)
-        self._training_dock = self._dock("&Training", self.training, area.BottomDockWidgetArea)
-        if isinstance(layout := preferences().value("layout"), QByteArray):
-            self.restoreState(layout)
-        self._training_dock.hide()
-        self.training.dismissed.connect(self._training_dock.hide)
         self.setStatusBar(self.status)
+        self.dock("&Models", self.models, area.LeftDockWidgetArea, view)
+        self.dock("&Writing", self.writing, area.RightDockWidgetArea, view)
+        training = self.dock("&Training", self.training, area.BottomDockWidgetArea, view)
+        self.recall_layout()
+        training.hide()
+        self.trainer.started.connect(training.show)
+        self.training.dismissed.connect(training.hide)
         self.recent = QMenu("Open &Recent", self)
         self.recent.aboutToShow.connect(lambda: list_recent(self.recent, self.open))
         self.commands.menus["&File"].insertMenu(self.commands["save"], self.recent)
-        geometry = preferences().value("geometry")
-        if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1360, 880)) * 0.94)
-
-    def _dock(self, title: str, panel: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
-        name = title.replace("&", "")
-        dock = QDockWidget(name, self, objectName=name)
-        dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
-        dock.setTitleBarWidget(QWidget())  # Each panel has a heading of its own.
-        dock.setWidget(panel)
-        dock.toggleViewAction().setText(title)
-        self.addDockWidget(area, dock)
-        self.commands.menus["&View"].addAction(dock.toggleViewAction())
-        return dock
 
     def _connect(self) -> None:
-        page = self.page
-        for signal in (
-            page.undoAvailable,
-            page.redoAvailable,
-            page.copyAvailable,
-            self.desk.finder.toggled,
-            self.desk.copies.changed,
-        ):
-            signal.connect(self.commands.refresh)
+        self.desk.changed.connect(self.commands.refresh)
         for part in (self.models, self.trainer, self.author):
             part.changed.connect(self._refresh)
         for reporter in (self.files, self.author, self.words):
@@ -205,7 +169,6 @@ class Window(QMainWindow):
         self.words.picked.connect(self.author.write_over)
         self.files.changed.connect(self._show_title)
         self.files.leaving.connect(self.author.stop)
-        self.trainer.started.connect(self._training_dock.show)
         self.trainer.ended.connect(self._finish_closing)
         self.models.interrupted.connect(self.setup.offer_to_finish)
         self.models.first_listed.connect(self._load_engine)

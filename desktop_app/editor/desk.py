@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QCoreApplication
+from PySide6.QtCore import QCoreApplication, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QFrame, QMenu
 
@@ -17,7 +17,7 @@ from desktop_app.editor.spans import text_between
 from desktop_app.editor.tints import Run, Tints
 from desktop_app.notices import Notices
 from desktop_app.welcome import Welcome
-from desktop_app.widgets import STRETCH, column, key_name, row
+from desktop_app.widgets import STRETCH, column, key_name, named, row
 from desktop_app.writing.suggestions import Suggestions
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ _CONTEXT_MENU = (
 
 
 class Desk(QFrame):
+    changed = Signal()  # In some way that bears on which commands can be used.
+
     def __init__(self, page: Page, notices: Notices, actions: Actions) -> None:
         super().__init__()
         self.setObjectName("desk")
@@ -47,11 +49,19 @@ class Desk(QFrame):
         self.welcome = Welcome(actions)
         page.setLayout(column(STRETCH, row(STRETCH, self.welcome, STRETCH), STRETCH))
         page.textChanged.connect(self._show_welcome)
-        self.menu = QMenu(self, accessibleName="Page")
+        self.menu = named(QMenu(self), "Page")
         for names in _CONTEXT_MENU:
             self.menu.addSeparator()
             self.menu.addActions([actions[name] for name in names])
         page.menu_wanted.connect(lambda point: self.menu.popup(point))
+        for signal in (
+            page.undoAvailable,
+            page.redoAvailable,
+            page.copyAvailable,
+            self.finder.toggled,
+            self.copies.changed,
+        ):
+            signal.connect(self.changed)
 
     def text_of(self, run: Run) -> str:
         return text_between(self.page.document(), run.start, run.end)

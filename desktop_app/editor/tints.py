@@ -59,7 +59,7 @@ class Tints(QObject):
             if run.end > end
         ]
         found = tinted(self._document, position, position + added) if self._generations else ()
-        new = [Run(*span, self._generations[look.property(_NUMBER) - 1]) for *span, look in found]
+        new = [Run(a, b, self._generations[look.property(_NUMBER) - 1]) for a, b, look in found]
         earlier = {run.generation for run in self.runs if run.start <= end}
         touched = earlier & {run.generation for run in self.runs if run.end >= position}
         self.runs = []
@@ -78,9 +78,10 @@ def tinted(
     while block.isValid() and block.position() <= end:
         # A block's own format is that of the line end before it.
         parts = [(block.position() - 1, 1, block.charFormat())]
-        for each in block:
-            part = each.fragment()
-            parts.append((part.position(), part.length(), part.charFormat()))
+        parts += [
+            (block.position() + f.start, f.length, QTextCharFormat(f.format))
+            for f in block.textFormats()
+        ]
         for position, length, look in parts:
             first, last = max(position, start), min(position + length, end)
             if first < last and look.hasProperty(_NUMBER):

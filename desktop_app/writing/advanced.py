@@ -67,9 +67,9 @@ class Advanced(QWidget):
             self._form.setRowVisible(each, each is self.temperature)
         self.temperature_changed.emit()
 
-    def values(self) -> dict[str, Any]:
+    def values(self, is_list: bool) -> dict[str, Any]:
         return {
-            "temperature": self.temperature.value(),
+            "temperature": (self._for_lists if is_list else self._for_prose).value(),
             "top_k": self.top_k.number(),
             "top_p": self.top_p.value(),
             "min_p": self.min_p.value(),

@@ -1,7 +1,7 @@
 """The other words that the model considered at a generated word."""
 
 import re
-from dataclasses import replace
+from pathlib import Path
 
 from PySide6.QtCore import QObject, QRectF, Qt, Signal
 from PySide6.QtGui import QIcon, QPainter, QPixmap
@@ -11,7 +11,7 @@ from desktop_app.editor.desk import Desk
 from desktop_app.editor.spans import Span, select, units
 from desktop_app.editor.tints import Run
 from desktop_app.notices import Notices
-from desktop_app.widgets import menu_text
+from desktop_app.widgets import menu_text, named
 from desktop_app.wording import percentage
 from desktop_app.worker import Job, Worker
 from desktop_app.writing.panel import WritingPanel
@@ -24,7 +24,7 @@ _REACH = 200  # No word is longer.
 
 class WordMenu(QObject):
     opening = Signal()
-    picked = Signal(object, str)  # The span from the old word to the end of its run, and the new.
+    picked = Signal(object, str, object)  # What to write over, the word, and the model.
     reported = Signal(str)
 
     def __init__(
@@ -34,7 +34,7 @@ class WordMenu(QObject):
         self._desk, self._page, self._panel = desk, desk.page, panel
         self._pen, self._worker, self._notices = pen, worker, notices
         self._job: Job | None = None
-        self.menu = QMenu(desk, accessibleName="Alternatives")
+        self.menu = named(QMenu(desk), "Alternatives")
         self._page.word_picked.connect(self.open)
         self._page.cursorPositionChanged.connect(self._cancel)
         self._page.textChanged.connect(self._cancel)
@@ -43,21 +43,22 @@ class WordMenu(QObject):
         """For the word at the cursor."""
         self.opening.emit()
         self._cancel()
-        cursor, request = self._page.textCursor(), self._panel.request()
-        run = self._desk.tints.run_at(cursor.selectionStart())
-        found = self._word_at(run, cursor.selectionStart()) if run else None
-        if not (run and found and request and run.generation.form == "text"):
+        position = self._page.textCursor().selectionStart()
+        run = self._desk.tints.run_at(position)
+        found = self._word_at(run, position) if run and run.generation.form == "text" else None
+        # If the model that wrote it is gone, the selected one has to stand in.
+        model = run.generation.model if run and run.generation.model.exists() else None
+        request = self._panel.request(model)
+        if not (run and found and request and request.form == "text"):
             self.reported.emit("Put the cursor in a word of generated prose to see alternatives")
             return
         start, written = found
-        if run.generation.model.exists():  # Otherwise the selected model has to stand in.
-            request = replace(request, model=run.generation.model, form="text")
         prompt = self._page.text_before(start, PROMPT_CHARACTERS)
         steps = self._pen.alternatives(request, prompt, written)
 
         def show(events: list[Searching | Alternatives]) -> None:
             if isinstance(events[-1], Alternatives):
-                self._show(events[-1], written, (start, run.end))
+                self._show(events[-1], written, (start, run.end), request.model)
 
         self._job = self._worker.start(Job(steps, show, self._end, urgent=True))
         self.reported.emit(f"Weighing the alternatives to “{written.strip()}”…")
@@ -78,7 +79,7 @@ class WordMenu(QObject):
         )
         return position - units(before) + units(text[: word.start()]), word[0]
 
-    def _show(self, found: Alternatives, written: str, span: Span) -> None:
+    def _show(self, found: Alternatives, written: str, span: Span, model: Path) -> None:
         self.menu.clear()
         likeliest = max(probability for _, probability in found.words)
         for word, probability in found.words:
@@ -86,7 +87,7 @@ class WordMenu(QObject):
             action = self.menu.addAction(f"{shown}\t{percentage(probability)}")
             action.setIcon(self._bar(probability / likeliest if likeliest else 0))
             action.setIconVisibleInMenu(True)
-            action.triggered.connect(lambda _=False, word=word: self.picked.emit(span, word))
+            action.triggered.connect(lambda _=False, word=word: self.picked.emit(span, word, model))
             if word == written:
                 self.menu.setDefaultAction(action)
         start = span[0] + written.startswith(" ")

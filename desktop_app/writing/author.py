@@ -1,6 +1,7 @@
 """One job at a time, from the worker's model to the page or to the suggestions."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
@@ -71,8 +72,8 @@ class Author(QObject):
         else:
             self.write_over((end := self._page.textCursor().selectionEnd(), end))
 
-    def write_over(self, span: Span, lead: str = "") -> None:
-        if request := self._begin():
+    def write_over(self, span: Span, lead: str = "", model: Path | None = None) -> None:
+        if request := self._begin(model):
             prompt = self._page.text_before(span[0], PROMPT_CHARACTERS)
             self._batch = [Generation(request.model, request.form, lead or _lead(request, prompt))]
             self._stream(self._batch[0], span)
@@ -112,11 +113,11 @@ class Author(QObject):
             )
             self._start(replace(request, settings=settings), prompt)
 
-    def _begin(self) -> Request | None:
+    def _begin(self, model: Path | None = None) -> Request | None:
         self.stop()
         self.dismiss()
         self._page.setFocus()
-        request = self._panel.request()
+        request = self._panel.request(model)
         if request and request.settings.seed is not None:  # Or each try would be the same.
             seed = request.settings.seed + self._tries
             request = replace(request, settings=replace(request.settings, seed=seed))

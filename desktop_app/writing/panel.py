@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
@@ -25,6 +26,7 @@ from desktop_app.widgets import (
 from desktop_app.writing.advanced import Advanced
 from desktop_app.writing.pen import Request
 from engine.settings import WritingSettings
+from engine.text.corpus import Form
 
 if TYPE_CHECKING:
     from engine.library.shelf import SavedModel
@@ -129,11 +131,12 @@ class WritingPanel(QScrollArea):
     def set_creativity(self, temperature: float) -> None:
         self.advanced.temperature.setValue(temperature)
 
-    def request(self) -> Request | None:
-        """None while there is no model to write with."""
+    def request(self, prose_model: Path | None = None) -> Request | None:
+        """For the selected model, unless another is given. None if there is none to write with."""
         if not (self._model and self._model.record):
             return None
-        form, sampling = self._model.record.form, self.advanced.values()
+        form: Form = "text" if prose_model else self._model.record.form
+        sampling = self.advanced.values(form != "text")
         if form == "text":
             settings = WritingSettings(
                 length=PAGE_CHARACTERS,
@@ -146,7 +149,7 @@ class WritingPanel(QScrollArea):
                 count=self.count.value(), longest_item=self.longest.number(), **sampling
             )
         device = self.advanced.device.currentData()
-        return Request(self._model.path, form, settings, device, self.start.text())
+        return Request(prose_model or self._model.path, form, settings, device, self.start.text())
 
     def _show_temperature(self) -> None:
         temperature = self.advanced.temperature.value()

@@ -39,4 +39,4 @@ class Warmer(QObject):
             prompt = self._page.text_before(end, PROMPT_CHARACTERS)
             steps = self._pen.warm(self._panel.request(), prompt)
             # Nobody asked for this, so a model that cannot be read is reported when it is used.
-            self._job = self._worker.start(Job(steps, lambda _: None, lambda _: None))
+            self._job = self._worker.start(Job(steps, lambda _: None, lambda _: None, urgent=True))

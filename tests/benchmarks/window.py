@@ -9,16 +9,25 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from unittest import mock
 
-from PySide6.QtCore import Qt, QTimer
+import psutil
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QTextCursor
 
 from desktop_app import app
 from desktop_app.training.dialog import TextDialog
+from desktop_app.training.trainer import Lesson
 from desktop_app.window import Window
-from desktop_app.worker import Job
+from engine.files import data_directory
+from engine.library.shelf import Library
+from engine.settings import TrainingSettings
+from engine.text.assembly import assemble
+from engine.text.documents import Document, Source
+from engine.text.reading import read_sources
+from tests.benchmarks.driver import Driver, Script, after, worker_is_free
 
 # Starts as the `understudy` command does, and prints the time once the first frame is painted.
 FIRST_FRAME = """
@@ -29,9 +38,12 @@ def report(): print(time.time(), flush=True); os._exit(0)
 window.Window.paintEvent = lambda *_: QTimer.singleShot(0, report)
 __main__.main()
 """
-TICK_MILLISECONDS = 10
-
-Script = Iterator[Callable[[], object]]  # Yields each condition to wait for.
+PARTS = ("training", "editing", "writing", "memory")
+BOOK_BYTES = 2_000_000
+BRIEF_STEPS = 20
+PAUSE_SECONDS = 2
+IDLE_SECONDS = 10
+ROUNDS = 30
 
 
 def seconds_to_show() -> float:
@@ -48,66 +60,112 @@ def command_line_speed(text: Path, seconds: int) -> float:
     return result["tokens"] / result["seconds"]
 
 
-class Driver:
-    """Steps through a script from a timer, whose lateness is the UI thread's stall."""
+class Benchmark(Driver):
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        super().__init__(arguments.parts)
+        self._text, self._seconds = arguments.text, arguments.seconds
+        self._base = arguments.base
+        found = read_sources([Source(self._text)])
+        self._corpus = assemble([each for each in found if isinstance(each, Document)])
 
-    def __init__(self, text: Path, seconds: int) -> None:
-        self._text, self._seconds = text, seconds
-        self._longest_gap = 0.0
-        self.figures: dict[str, float] = {}
-
-    def open_window(self) -> Window:
-        self._window = Window()
-        self._script = self._steps(self._window)
-        self._awaited = next(self._script)
-        self._last_tick = time.perf_counter()
-        timer = QTimer(self._window, timerType=Qt.TimerType.PreciseTimer)
-        timer.timeout.connect(self._tick)
-        timer.start(TICK_MILLISECONDS)
-        return self._window
-
-    def _tick(self) -> None:
-        self._longest_gap = max(self._longest_gap, time.perf_counter() - self._last_tick)
-        if self._awaited():
-            try:
-                self._awaited = next(self._script)
-            except Exception as error:  # The app would only show it, and wait for ever.
-                if not isinstance(error, StopIteration):
-                    print(repr(error), *self._window.notices.messages(), file=sys.stderr)
-                app.QApplication.exit(0 if isinstance(error, StopIteration) else 1)
-        self._last_tick = time.perf_counter()
-
-    def _stall(self) -> float:
-        """In milliseconds, since this was last asked."""
-        gap, self._longest_gap = self._longest_gap, 0.0
-        return 1000 * gap - TICK_MILLISECONDS
-
-    def _steps(self, window: Window) -> Script:
-        trainer, author, figures = window.trainer, window.author, self.figures
-        yield lambda: window.models.listed
+    def _time_training(self, window: Window) -> Script:
+        trainer, figures = window.trainer, self.figures
+        command = command_line_speed(self._text, self._seconds)
         yield from self._start_training(window)
         self._stall()
         yield lambda: not trainer.running
         figures["Longest stall while training (ms)"] = self._stall()
         assert trainer.result
-        figures["Window (tokens a second)"] = trainer.result.tokens / trainer.result.seconds
-
-        yield lambda: window.models.record
-        window.writing.length.addItem("Endless", 10_000_000)
-        window.writing.length.setCurrentText("Endless")
-        window.commands["generate"].trigger()
-        self._stall()
-        yield _after(5)
-        assert author.running and window.page.text()
-        figures["Longest stall while streaming (ms)"] = self._stall()
-        yield from self._stop(window, "streaming")
-
+        speed = trainer.result.tokens / trainer.result.seconds
+        figures["Training in the window (tokens a second)"] = speed
+        figures["Training on the command line (tokens a second)"] = command
+        figures["Window against command line (%)"] = 100 * speed / command
         yield from self._start_training(window)
         yield lambda: window.training.bar.value() >= window.training.bar.maximum() / 4
         yield from self._stop(window, "training")
 
+    def _time_editing(self, window: Window) -> Script:
+        yield from self._train_briefly(window, "Editing")
+        yield from self._stream(window, "an empty page")
+        data = self._text.read_bytes()
+        data = (data * (BOOK_BYTES // len(data) + 1))[:BOOK_BYTES].decode(errors="ignore").encode()
+        (book := data_directory() / "book.txt").write_bytes(data)
+        window.page.load("")
+        yield after(0.5)
+        self._stall()
+        with self._timing("Opening 2 MB (ms)"):
+            window.open(book)
+            yield lambda: window.files.source == book
+            window.repaint()
+        yield after(0.5)
+        self.figures["Longest stall while opening 2 MB (ms)"] = self._stall()
+        window.page.moveCursor(QTextCursor.MoveOperation.End)
+        yield from self._stream(window, "2 MB")
+        with self._timing("Saving 2 MB (ms)"):
+            assert window.files.save()
+        window.files.new()
+
+    def _time_writing(self, window: Window) -> Script:
+        names = ["First", "Second"]
+        for name in names:
+            yield from self._train_briefly(window, name)
+        prompt = self._text.read_text(encoding="utf-8")[:20_000]
+        window.page.load(prompt)
+        window.page.moveCursor(QTextCursor.MoveOperation.End)
+        window.writing.length.setCurrentText("A sentence")
+        after_pause, after_switch = [], []
+        for name in names * 3:
+            window.models.refresh(select=name)
+            yield lambda name=name: window.models.selected.name == name
+            after_switch.append((yield from _first_text(window)))
+            window.page.type(" And then")
+            yield after(PAUSE_SECONDS)
+            after_pause.append((yield from _first_text(window)))
+        for when, waits in (("a pause", after_pause), ("switching models", after_switch)):
+            self.figures[f"First text after {when}, median of 6 (ms)"] = statistics.median(waits)
+        yield after(4)  # Time for the read-ahead and the draft.
+        self._timer.stop()  # It would be the only thing running.
+        QTimer.singleShot(1000 * IDLE_SECONDS, self._timer.start)
+        used = time.process_time()
+        yield lambda: True
+        self.figures["Processor time while idle (ms a second)"] = (
+            1000 * (time.process_time() - used) / IDLE_SECONDS
+        )
+
+    def _time_memory(self, window: Window) -> Script:
+        window.writing.length.setCurrentText("A paragraph")
+        for number in range(1, ROUNDS + 1):
+            yield from self._train_briefly(window, "Round")
+            window.page.load("It was")
+            yield from _first_text(window)
+            Library().delete("Round")
+            window.models.refresh()
+            yield lambda: not window.models.has("Round")
+            if number == 1 or number % 10 == 0:
+                self.figures[f"Memory after round {number} (MB)"] = (
+                    psutil.Process().memory_info().rss / 1e6
+                )
+
+    def _train_briefly(self, window: Window, name: str) -> Script:
+        settings = TrainingSettings(steps=BRIEF_STEPS, base=self._base)
+        window.trainer.start(Lesson(name, settings, self._corpus, new=True))
+        yield lambda: not window.trainer.running
+        assert window.trainer.result
+        yield lambda: window.models.record and window.models.selected.name == name
+        yield from worker_is_free(window)
+
+    def _stream(self, window: Window, place: str) -> Script:
+        window.writing.length.setCurrentText("Until I stop it")
+        yield after(PAUSE_SECONDS)
+        window.commands["generate"].trigger()
+        self._stall()
+        yield after(8)
+        assert window.author.running and window.desk.tints.runs
+        self.figures[f"Longest stall while streaming into {place} (ms)"] = self._stall()
+        yield from self._stop(window, f"streaming into {place}")
+
     def _start_training(self, window: Window) -> Script:
-        yield from _worker_is_free(window)  # It loads torch while a person would choose files.
+        yield from worker_is_free(window)  # It loads torch while a person would choose files.
         window.setup.new_model([self._text])
         [dialog] = window.findChildren(TextDialog)
         yield lambda: not dialog.chooser.reading
@@ -117,48 +175,41 @@ class Driver:
         assert window.trainer.running, dialog.problem.text()
 
     def _stop(self, window: Window, activity: str) -> Script:
-        started = time.perf_counter()
-        window.commands["stop"].trigger()
-        yield lambda: not (window.trainer.running or window.author.running)
-        yield from _worker_is_free(window)
-        self.figures[f"Delay of Stop while {activity} (ms)"] = 1000 * (
-            time.perf_counter() - started
-        )
+        with self._timing(f"Delay of Stop while {activity} (ms)"):
+            window.commands["stop"].trigger()
+            yield lambda: not (window.trainer.running or window.author.running)
+            yield from worker_is_free(window)
 
 
-def _after(seconds: float) -> Callable[[], bool]:
-    end = time.perf_counter() + seconds
-    return lambda: time.perf_counter() > end
-
-
-def _worker_is_free(window: Window) -> Script:
-    ends: list[str] = []
-    window.model_worker.start(Job((step for step in ()), print, ends.append))
-    yield lambda: ends
+def _first_text(window: Window) -> Generator[Callable[[], object], None, float]:
+    """Generates, and returns the milliseconds until the page had some of it."""
+    started, length = time.perf_counter(), window.page.document().characterCount()
+    window.commands["generate"].trigger()
+    yield lambda: window.page.document().characterCount() > length
+    waited = time.perf_counter() - started
+    yield lambda: not window.author.running
+    return 1000 * waited
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", type=Path)
     parser.add_argument("--seconds", type=int, default=20, help="the length of each training run")
+    parser.add_argument("--base", help="the folder of a pretrained model to write with")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ["UNDERSTUDY_HOME"] = home
         shown = statistics.median(seconds_to_show() for _ in range(5))
-        command = command_line_speed(arguments.text, arguments.seconds)
-        driver = Driver(arguments.text, arguments.seconds)
+        driver = Benchmark(arguments)
         with mock.patch.object(app, "Window", driver.open_window):
             if app.run(None):
                 sys.exit("The benchmark did not finish.")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     figures = {"Process start to window, median of 5 (ms)": 1000 * shown, **driver.figures}
     figures["Peak memory (MB)"] = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    window = figures.pop("Window (tokens a second)")
-    figures["Training in the window (tokens a second)"] = window
-    figures["Training on the command line (tokens a second)"] = command
-    figures["Window against command line (%)"] = 100 * window / command
     for name, value in figures.items():
-        print(f"{name:<48}{value:>10,.0f}")
+        print(f"{name:<58}{value:>10,.0f}")
 
 
 if __name__ == "__main__":

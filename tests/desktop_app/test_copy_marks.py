@@ -55,7 +55,7 @@ def test_marks_follow_edits_undo_and_redo(reader):
 
     while reader.page.can_undo:
         reader.press("Ctrl+Z")
-    assert _underlined(reader) == [] and _share(reader) == ""
+    assert _underlined(reader) == [] and "new" not in _share(reader)
     for _ in range(2):
         reader.menu("redo")
     assert _underlined(reader) == [PASSAGE] and "50% new" in _share(reader)

@@ -2,10 +2,14 @@
 
 import subprocess
 import sys
+import threading
 
+import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
 
 from desktop_app.theme import DARK, LIGHT
+from engine import __version__
 
 
 def test_open_train_generate_and_save(launch, prose_file, tmp_path):
@@ -64,6 +68,26 @@ def test_a_failed_save_keeps_the_window_open(user, tmp_path):
     user.will_answer("Save")
     assert not user.window.close()
     assert "kept.txt" in user.notices
+
+
+@pytest.mark.parametrize("job", ["generate", "suggest", "alternatives", "open", "read"])
+def test_quitting_in_the_middle_of_a_job_ends_every_thread(model_name, launch, job, prose_file):
+    threads = set(threading.enumerate())
+    user = launch()
+    user.stream("Some words")
+    user.window.writing.length.setCurrentText("Until I stop it")
+    user.page.document().setModified(False)
+    user.will_pick(prose_file)
+    user.drop(prose_file) if job == "read" else user.menu(job)
+    assert user.window.close()
+    user.window.join_workers()
+    user.wait(lambda: set(threading.enumerate()) <= threads)
+
+
+def test_about_gives_the_version(user):
+    user.menu("about")
+    assert __version__ in QApplication.activeModalWidget().text()
+    QApplication.activeModalWidget().close()
 
 
 def test_the_theme_follows_the_system(user, qapp):
