@@ -7,11 +7,20 @@ import pytest
 from PySide6.QtCore import QFile, Qt
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QLabel,
+    QPlainTextEdit,
+    QPushButton,
+    QSlider,
+    QSpinBox,
+)
 
 from desktop_app.models import care, chores, replay
 from desktop_app.models.card import DETAIL
 from desktop_app.models.rename import RenameDialog
+from engine.library import moves
 from engine.library.shelf import Library
 from engine.library.stored_text import load_samples, source_names
 
@@ -160,3 +169,26 @@ def test_show_in_folder(writer, monkeypatch):
     monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
     writer.menu("reveal")
     assert [Path(url.toLocalFile()) for url in opened] == [Library().folder]
+
+
+@pytest.mark.parametrize("command", ["details", "rename", "export", "train", "longer", "add_text"])
+def test_tab_reaches_every_control_of_a_dialog_and_each_has_a_name(writer, command):
+    writer.menu(command)
+    [dialog] = [each for each in writer.window.findChildren(QDialog) if each.isVisible()]
+    reached = set()
+    for _ in range(30):
+        dialog.focusNextChild()
+        reached.add(dialog.focusWidget())
+    kinds = (QPushButton, QComboBox, QSlider, QSpinBox, QPlainTextEdit)
+    controls = {each for kind in kinds for each in dialog.findChildren(kind)}
+    assert {each for each in controls if each.isVisible() and each.isEnabled()} <= reached
+    assert all(control.accessibleName() for control in reached)
+    assert {label.textFormat() for label in dialog.findChildren(QLabel)} == {Qt.PlainText}
+
+
+def test_quitting_during_a_copy_leaves_nothing_behind(writer, model_name, monkeypatch):
+    monkeypatch.setattr(moves, "_CHUNK", 1)
+    writer.menu("duplicate")
+    writer.wait((Library().folder / ".moving").exists)
+    writer.window.join_workers()
+    assert {path.stem for path in Library().folder.iterdir()} == {".locks", model_name}
