@@ -30,6 +30,7 @@ from desktop_app.writing.alternatives import WordMenu
 from desktop_app.writing.author import Author
 from desktop_app.writing.panel import WritingPanel
 from desktop_app.writing.pen import Pen
+from desktop_app.writing.warmer import Warmer
 
 
 def _is_model(path: Path) -> bool:
@@ -59,6 +60,7 @@ class Window(Frame):
         pen = Pen()
         self.author: Author = Author(self.desk, self.writing, pen, self.model_worker, self.notices)
         self.words = WordMenu(self.desk, self.writing, pen, self.model_worker, self.notices)
+        self.warmer = Warmer(self.page, self.writing, pen, self.model_worker, self._is_model_busy)
         self.training = TrainingPanel(self.commands)
         self.trainer: Trainer = Trainer(self.training, self.models, self.model_worker, self.notices)
         self.setup = Setup(
@@ -185,8 +187,14 @@ class Window(Frame):
 
     def _refresh(self) -> None:
         self.commands.refresh()
+        self.warmer.reconsider()
         self.writing.show_state(self.models.selected, self.author.running)
         self.desk.show_state(self.models.is_empty and not self.trainer.running, self.models.record)
+
+    def _is_model_busy(self) -> bool:
+        """A model in training changes too often to be worth loading ahead."""
+        model = self.models.selected
+        return self.author.running or (model is not None and model.name == self.trainer.name)
 
     def _show_title(self) -> None:
         name = self.files.name.replace("[*]", "[*][*]")  # Doubled, it stands for itself.

@@ -1,18 +1,19 @@
 """What a model wrote at one go, and which of its passages stand in the training text."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from desktop_app.editor.spans import Span, in_units
+from desktop_app.editor.spans import Span, in_units, units
 from engine.events import Copied, Piece, Writing, WritingEvent
 from engine.text.corpus import Form
+from engine.writing.words import LETTER, is_passage
 
 ITEM_ENDS = {"text": "", "lines": "\n", "blocks": "\n\n"}
-COPY_WORDS = 8
 
-_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
+WORD = re.compile(rf"{LETTER}+(?:['’]{LETTER}+)*|\S")  # Or any other single sign.
 
 
 @dataclass(eq=False)
@@ -58,13 +59,17 @@ class Generation:
             reached = max(reached, start + 1)
 
 
-def _remains(passage: str, edited: str) -> list[Span]:
+def _remains(passage: str, edited: str) -> Iterator[Span]:
     """The parts of an edited passage that are still long enough to count as copied."""
-    words = list(_WORD.finditer(passage))
-    spans: list[Span] = []
-    for first, last in zip(words, words[COPY_WORDS - 1 :], strict=False):
-        part = in_units(passage[first.start() : last.end()])
-        if (start := edited.find(part, spans[-1][0] if spans else 0)) >= 0:
-            joined = spans.pop()[0] if spans and start <= spans[-1][1] else start
-            spans.append((joined, start + len(part)))
-    return spans
+    words, reached = [word.span() for word in WORD.finditer(passage)], 0
+    for first, (start, _) in enumerate(words):
+        if start >= reached:
+            count = bisect_left(
+                words,
+                True,
+                first,
+                key=lambda word: in_units(passage[start : word[1]]) not in edited,
+            )
+            if count > first and is_passage(part := passage[start : words[count - 1][1]]):
+                reached, place = start + len(part), edited.find(in_units(part))
+                yield place, place + units(part)

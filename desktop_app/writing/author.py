@@ -1,7 +1,6 @@
 """One job at a time, from the worker's model to the page or to the suggestions."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
@@ -18,6 +17,7 @@ from desktop_app.writing.suggestions import SUGGESTIONS
 from engine.events import Copied, Notice, Piece, WritingEvent
 
 SUGGESTED_CHARACTERS = 70
+_TIP = "Right-click a tinted word to see what else the model considered"
 
 
 class Author(QObject):
@@ -72,8 +72,8 @@ class Author(QObject):
         else:
             self.write_over((end := self._page.textCursor().selectionEnd(), end))
 
-    def write_over(self, span: Span, lead: str = "", model: Path | None = None) -> None:
-        if request := self._begin(model):
+    def write_over(self, span: Span, lead: str = "", request: Request | None = None) -> None:
+        if request := self._begin(request):
             prompt = self._page.text_before(span[0], PROMPT_CHARACTERS)
             self._batch = [Generation(request.model, request.form, lead or _lead(request, prompt))]
             self._stream(self._batch[0], span)
@@ -113,11 +113,11 @@ class Author(QObject):
             )
             self._start(replace(request, settings=settings), prompt)
 
-    def _begin(self, model: Path | None = None) -> Request | None:
+    def _begin(self, request: Request | None = None) -> Request | None:
         self.stop()
         self.dismiss()
         self._page.setFocus()
-        request = self._panel.request(model)
+        request = request or self._panel.request()
         if request and request.settings.seed is not None:  # Or each try would be the same.
             seed = request.settings.seed + self._tries
             request = replace(request, settings=replace(request.settings, seed=seed))
@@ -173,7 +173,8 @@ class Author(QObject):
         report = ""
         if streaming:
             streaming[1].close()
-            report = f"Wrote {counted(len(self.items), 'item')}" if self.items else ""
+            if streaming[0].text and not problem:
+                report = f"Wrote {counted(len(self.items), 'item')}" if self.items else _TIP
         elif problem:
             self._hide_suggestions()
         self._notices.warn(problem)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QScrollArea, QSlider, QSpinBox
 
 from desktop_app.actions import Actions
+from desktop_app.editor.generation import Generation
 from desktop_app.preferences import remember
 from desktop_app.widgets import (
     STRETCH,
@@ -26,7 +27,6 @@ from desktop_app.widgets import (
 from desktop_app.writing.advanced import Advanced
 from desktop_app.writing.pen import Request
 from engine.settings import WritingSettings
-from engine.text.corpus import Form
 
 if TYPE_CHECKING:
     from engine.library.shelf import SavedModel
@@ -70,7 +70,7 @@ class WritingPanel(QScrollArea):
         self.length.setCurrentText("A paragraph")
         self.avoid_copying = named(QCheckBox("Avoid copying"), "Avoid copying")
         self.avoid_copying.setToolTip("Steer away from repeating the training text word for word")
-        self._for_text = group(column(field("Length", self.length), self.avoid_copying, spacing=4))
+        self._for_text = field("Length", self.length)
 
         self.count = named(QSpinBox(minimum=1, maximum=MOST_ITEMS, value=20), "How many")
         self.start = named(QLineEdit(placeholderText="Anything"), "Starting with")
@@ -98,7 +98,7 @@ class WritingPanel(QScrollArea):
             field("Creativity", group(column(self.creativity, ends, spacing=0))),
             self._for_text,
             self._for_list,
-            row(opener, STRETCH),
+            column(self.avoid_copying, row(opener, STRETCH), spacing=2),
             self.advanced,
             STRETCH,
             spacing=12,
@@ -131,25 +131,24 @@ class WritingPanel(QScrollArea):
     def set_creativity(self, temperature: float) -> None:
         self.advanced.temperature.setValue(temperature)
 
-    def request(self, prose_model: Path | None = None) -> Request | None:
-        """For the selected model, unless another is given. None if there is none to write with."""
-        if not (self._model and self._model.record):
-            return None
-        form: Form = "text" if prose_model else self._model.record.form
-        sampling = self.advanced.values(form != "text")
-        if form == "text":
-            settings = WritingSettings(
-                length=PAGE_CHARACTERS,
-                extent=self.length.currentData(),
-                avoid_copying=self.avoid_copying.isChecked(),
-                **sampling,
-            )
+    def request(self, like: Generation | None = None) -> Request | None:
+        """For the model that wrote `like`, or else the selected one, if there is one."""
+        if like and like.model.exists():
+            model, form = like.model, like.form
+        elif self._model and self._model.record:
+            model, form = self._model.path, self._model.record.form
         else:
-            settings = WritingSettings(
-                count=self.count.value(), longest_item=self.longest.number(), **sampling
+            return None
+        settings = WritingSettings(
+            avoid_copying=self.avoid_copying.isChecked(), **self.advanced.values(form != "text")
+        )
+        if form == "text":
+            settings = replace(settings, length=PAGE_CHARACTERS, extent=self.length.currentData())
+        else:
+            settings = replace(
+                settings, count=self.count.value(), longest_item=self.longest.number()
             )
-        device = self.advanced.device.currentData()
-        return Request(prose_model or self._model.path, form, settings, device, self.start.text())
+        return Request(model, form, settings, self.advanced.device.currentData(), self.start.text())
 
     def _show_temperature(self) -> None:
         temperature = self.advanced.temperature.value()

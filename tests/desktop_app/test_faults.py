@@ -79,7 +79,8 @@ def test_other_programs_do_not_inherit_the_bundle(monkeypatch, tmp_path):
 
 def test_files_that_are_handed_over_open(launch, qapp, trained_library, prose_file):
     user = launch(trained_library.find("Manual"))
-    user.wait(lambda: user.window.models.has("Manual"))
+    user.wait(lambda: user.window.models.has("Manual") or "wrong" in user.notices)
+    assert user.window.models.has("Manual")
     receiver = QObject()
     receiver.installEventFilter(handed := HandedFiles())
     handed.received.connect(user.window.open)

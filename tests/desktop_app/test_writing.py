@@ -1,5 +1,6 @@
 """Generated text on its way into the page."""
 
+import itertools
 import re
 
 import pytest
@@ -7,6 +8,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from engine.library.shelf import Library
+from engine.settings import TrainingSettings
+from engine.text.corpus import END, Corpus
+from engine.training.run import train
 
 
 def _start_a_long_generation(user):
@@ -156,6 +160,29 @@ def test_an_alternative_takes_a_words_place_and_is_continued(writer, way):
     assert re.fullmatch(f"😀 Mine. The ?{re.escape(word)}.+<after>", writer.page.text(), re.S)
     writer.press("Ctrl+Z")
     assert word != "value" and writer.page.text() == before
+
+
+def test_an_alternative_in_a_list_rewrites_only_its_item(launch):
+    names = [f"{a}{b} {c}{d}" for a, b, c, d in itertools.product(*["bdkmr", "aeio"] * 2)][::3]
+    data = "".join(name + END for name in names).encode()
+    list(
+        train(
+            Corpus(data, "lines", (("names.txt", 0),), 2 * len(names)),
+            "Names",
+            TrainingSettings(steps=30, seed=1),
+        )
+    )
+    user = launch()
+    user.window.writing.advanced.seed.setValue(0)
+    user.stream("one\nka ri\nthree")
+    user.page.select(8, 8)
+    user.press("Ctrl+/")
+    user.wait(user.window.words.menu.isVisible)
+    first = user.window.words.menu.actions()[0]
+    word = first.text().partition("\t")[0]
+    first.trigger()
+    user.finish_writing()
+    assert re.fullmatch(f"one\nka ?{re.escape(word)}.*\nthree\n", user.page.text())
 
 
 def test_the_model_reads_ahead_when_typing_pauses(writer, monkeypatch):
