@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-COMMANDS = ("train", "write", "score", "read", "models")
+COMMANDS = ("train", "write", "score", "read", "models", "export", "import")
 
 
 def main() -> int:

@@ -1,16 +1,16 @@
 """The one place that picks the device, the precision and the threads, and measures their speed."""
 
 import ctypes
-import json
 import math
 import os
 import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+import msgspec
 import psutil
 import torch
 from torch import Tensor
@@ -29,7 +29,7 @@ PRECISIONS = {
     "float32 through oneDNN": Precision(onednn=True),
     "bfloat16": Precision(torch.bfloat16),
 }
-_WORTHWHILE = 0.85  # A precision must save this much time, or noise would be choosing.
+WORTHWHILE = 0.85  # A precision must save this much time, or noise would be choosing.
 _PROBE_LENGTH = 64
 
 
@@ -109,13 +109,23 @@ def choose_precision(device: torch.device) -> Precision:
     """The fastest precision that gives right answers. It is timed once and then remembered."""
     if device.type == "mps":  # Its half-precision attention has been seen to read ahead.
         return Precision()
-    path, machine = data_directory() / "precision.json", _fingerprint(device)
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        return PRECISIONS[json.loads(path.read_bytes())[machine]]
-    name = _fastest_precision(device)
-    with suppress(UnderstudyError):
-        write_atomically(path, json.dumps({machine: name}).encode())
-    return PRECISIONS[name]
+    return PRECISIONS[
+        remembered("training", device, PRECISIONS, lambda: _fastest_precision(device))
+    ]
+
+
+def remembered(
+    question: str, device: torch.device, choices: Collection[str], decide: Callable[[], str]
+) -> str:
+    path, key = data_directory() / "precision.json", f"{_fingerprint(device)}: {question}"
+    answers = {}
+    with suppress(OSError, ValueError):
+        answers = msgspec.json.decode(path.read_bytes(), type=dict[str, str])
+    if answers.get(key) not in choices:
+        answers[key] = decide()
+        with suppress(UnderstudyError):
+            write_atomically(path, msgspec.json.encode(answers))
+    return answers[key]
 
 
 def _fingerprint(device: torch.device) -> str:
@@ -129,14 +139,14 @@ def _fastest_precision(device: torch.device) -> str:
     plain, *others = PRECISIONS
     config, rows = _workload(device)
     products = {name: _product_seconds(device, each) for name, each in PRECISIONS.items()}
-    rivals = [name for name in others if products[name] < _WORTHWHILE * products[plain]]
+    rivals = [name for name in others if products[name] < WORTHWHILE * products[plain]]
     if not rivals:
         return plain
     steps = {
         name: _step_seconds(config, rows, device, PRECISIONS[name]) for name in [plain, *rivals]
     }
     for name in sorted(rivals, key=steps.__getitem__):
-        if steps[name] < _WORTHWHILE * steps[plain] and not self_test(device, PRECISIONS[name]):
+        if steps[name] < WORTHWHILE * steps[plain] and not self_test(device, PRECISIONS[name]):
             return name
     return plain
 
@@ -147,7 +157,7 @@ def _product_seconds(device: torch.device, precision: Precision) -> float:
     size = 384 if device == CPU else 4096
     x = torch.ones(size, size, device=device, dtype=precision.dtype)
     try:
-        return _best_seconds(lambda: precision.product(x, x), device)
+        return best_seconds(lambda: precision.product(x, x), device)
     except RuntimeError:  # An old card has no such kernel.
         return math.inf
 
@@ -188,10 +198,10 @@ def _probe(
 
 def _step_seconds(config: Config, rows: int, device: torch.device, precision: Precision) -> float:
     model, ids = _probe(config, rows, device, precision)
-    return _best_seconds(lambda: model.loss(ids, ids).backward(), device)
+    return best_seconds(lambda: model.loss(ids, ids).backward(), device)
 
 
-def _best_seconds(work: Callable[[], object], device: torch.device) -> float:
+def best_seconds(work: Callable[[], object], device: torch.device) -> float:
     """The first try includes compiling kernels, and any may be interrupted."""
     times: list[float] = []
     while len(times) < 3 or (len(times) < 10 and sum(times) < 0.05):

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -33,17 +33,24 @@ def exclusively(lock: Path, busy: str) -> Iterator[None]:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Leave either the old file or the whole new one, whatever happens midway."""
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write. `path` is left as it was or wholly replaced, whatever happens midway."""
     target = Path(os.path.realpath(path))  # Write through a link rather than replace it.
     temporary = target.with_name(f".understudy-{secrets.token_hex(6)}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, temporary)
-            file.write(data)
-            file.flush()
+        temporary.touch(exist_ok=False)
+        mode = stat.S_IMODE((target if target.exists() else temporary).stat().st_mode)
+        temporary.chmod(mode | stat.S_IWUSR)  # A private file is private while it is written too.
+        yield temporary
+        with temporary.open("ab") as file:
             os.fsync(file.fileno())
+        temporary.chmod(mode)
         temporary.replace(target)
     except OSError as error:
         raise UnderstudyError(f"Could not save “{path}”: {error.strerror or error}.") from error

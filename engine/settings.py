@@ -19,7 +19,7 @@ def _require(name: str, value: float | None, low: float, high: float = math.inf)
         raise UnderstudyError(f"The {name} must be {bounds}, not {value}.")
 
 
-def _require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise UnderstudyError(f"The {name} must be one of {', '.join(choices)}, not “{value}”.")
 
@@ -52,8 +52,8 @@ class TrainingSettings:
         _require("width", self.width, 8, 65536)
         _require("context", self.context, 8, 65536)
         _require("dropout", self.dropout, 0, 0.9)
-        _require_choice("preset", self.preset, PRESETS)
-        _require_choice("device", self.device, DEVICES)
+        require_choice("preset", self.preset, PRESETS)
+        require_choice("device", self.device, DEVICES)
         if self.width and self.width % (2 * (self.heads or 1)):
             raise UnderstudyError("The width must be a multiple of twice the number of heads.")
         shaped = self.layers or self.heads or self.width or self.context
@@ -84,6 +84,6 @@ class WritingSettings:
         _require("top-p", self.top_p, 0, 1)
         _require("min-p", self.min_p, 0, 1)
         _require("repetition penalty", self.repetition_penalty, 1, 10)
-        _require_choice("extent", self.extent, EXTENTS)
+        require_choice("extent", self.extent, EXTENTS)
         _require("seed", self.seed, 0, 2**63 - 1)
         _require("longest item", self.longest_item, 1)

@@ -41,6 +41,13 @@ def trained_library(tmp_path_factory, prose):
     return library
 
 
+@pytest.fixture(scope="session")
+def tiny_base(tmp_path_factory):
+    from tests.tiny_bases import make_base
+
+    return make_base(tmp_path_factory.mktemp("bases") / "tiny-llama", "llama", PROSE)
+
+
 @pytest.fixture
 def model_name(trained_library):
     shutil.copytree(trained_library.folder, Library().folder, dirs_exist_ok=True)

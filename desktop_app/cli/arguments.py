@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 from typing import NoReturn, get_args
 
+from engine import __version__
+from engine.bases.catalogue import BASES
 from engine.errors import UnderstudyError
-from engine.settings import DEVICES, PRESETS, WritingSettings
+from engine.settings import DEVICES, EXPORT_FORMATS, EXTENTS, PRESETS, WritingSettings
 from engine.text.corpus import Form
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -27,19 +29,27 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="understudy",
         description="Train a small GPT on your own writing, then write with it.",
-        epilog="With no command, or with only a text file, the window opens.",
+        epilog="With no command, or with only a text or model file, the window opens.",
     )
+    parser.add_argument("--version", action="version", version=f"Understudy {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     train = commands.add_parser("train", help="train a model on files and folders")
     write = commands.add_parser("write", help="write with a model")
     score = commands.add_parser("score", help="score a model on a file, in bits per byte")
     read = commands.add_parser("read", help="print the text as training sees it")
     models = commands.add_parser("models", help="list the saved models")
+    export = commands.add_parser("export", help="save a model for another computer or program")
+    adopt = commands.add_parser("import", help="add a model file to the library")
     train.add_argument("paths", nargs="*", type=Path, metavar="PATH")
     read.add_argument("paths", nargs="+", type=Path, metavar="PATH")
-    for command in write, score:
+    for command in write, score, export:
         command.add_argument("model", metavar="MODEL", help="a name, or a model file's path")
     score.add_argument("file", type=Path, metavar="FILE")
+    export.add_argument("destination", type=Path, metavar="DEST", help="a file, or a folder for hf")
+    export.add_argument("--format", choices=EXPORT_FORMATS, default=EXPORT_FORMATS[0])
+    export.add_argument("--replace", action="store_true", help="if DEST exists")
+    adopt.add_argument("file", type=Path, metavar="FILE")
+    adopt.add_argument("--name", help="in the library (default: the file's)")
     _add_training_options(train)
     _add_writing_options(write)
     for command in train, read:
@@ -68,6 +78,10 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
     budget = train.add_mutually_exclusive_group()
     budget.add_argument("--time", type=_duration, help="such as 90s, 10m or 2h (default: 1m)")
     budget.add_argument("--steps", type=int, metavar="N", help="plan without the clock")
+    sizes = ", ".join(f"{name} ({base.size / 1e6:.0f} MB)" for name, base in BASES.items())
+    train.add_argument(
+        "--base", help=f"tune a pretrained model: a folder, or a download of {sizes}"
+    )
     advanced = train.add_argument_group("advanced (chosen for you unless given)")
     advanced.add_argument("--preset", choices=PRESETS)
     for size in "layers", "heads", "width", "context":
@@ -81,8 +95,21 @@ def _add_writing_options(write: argparse.ArgumentParser) -> None:
     write.add_argument(
         "--prompt", default="", metavar="TEXT", help="to continue, or to start items"
     )
-    write.add_argument("--length", type=int, default=usual.length, metavar="CHARACTERS")
+    amount = write.add_mutually_exclusive_group()
+    amount.add_argument("--length", type=int, default=usual.length, metavar="CHARACTERS")
+    amount.add_argument("--extent", choices=EXTENTS[1:], default=usual.extent)
     write.add_argument("--count", type=int, metavar="N", help="continuations, or items of a list")
     write.add_argument("--longest-item", type=int, metavar="CHARACTERS")
-    write.add_argument("--temperature", type=float, default=usual.temperature, metavar="T")
-    write.add_argument("--top-k", type=int, metavar="K")
+    write.add_argument("--stop", default="", metavar="TEXT", help="end just before this text")
+    write.add_argument("--avoid-copying", action="store_true", help="of the training text")
+    sampling = write.add_argument_group("sampling")
+    sampling.add_argument("--top-k", type=int, metavar="K", help="only the K likeliest tokens")
+    for name, letter, about in (
+        ("temperature", "T", "0 always takes the likeliest token"),
+        ("top-p", "P", "only the likeliest tokens that add up to P"),
+        ("min-p", "P", "only tokens at least P times as likely as the best"),
+        ("repetition-penalty", "R", "for each word of a repeated phrase; 1 is none"),
+    ):
+        default = getattr(usual, name.replace("-", "_"))
+        about += f" (default: {default})"
+        sampling.add_argument(f"--{name}", type=float, default=default, metavar=letter, help=about)

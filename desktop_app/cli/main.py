@@ -3,17 +3,28 @@
 import os
 import sys
 
-from desktop_app.cli import commands
+from desktop_app.cli import models, reading, training, writing
 from desktop_app.cli.arguments import build_parser
 from desktop_app.cli.console import tell, use_utf8
 from engine.errors import UnderstudyError, summary
+
+# Each imports torch only after its quick checks have passed.
+COMMANDS = {
+    "train": training.train,
+    "write": writing.write,
+    "read": reading.read,
+    "score": models.score,
+    "models": models.models,
+    "export": models.export,
+    "import": models.import_file,
+}
 
 
 def run_command(arguments: list[str]) -> int:
     use_utf8()
     try:
         options = build_parser().parse_args(arguments)
-        getattr(commands, options.command)(options)
+        COMMANDS[options.command](options)
         sys.stdout.flush()
     except UnderstudyError as error:
         tell(f"understudy: {error}")

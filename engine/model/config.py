@@ -12,11 +12,15 @@ class Config:
     hidden: int
     context: int
     item_end: int | None = None  # In a list, no token sees back past this one.
+    heads_a_key: int = 1  # How many query heads share each head of keys and values.
     rotary: bool = False  # Otherwise positions have a learned embedding.
+    rotary_base: float = 10_000.0
     gated: bool = False  # SwiGLU rather than GELU.
+    tanh_gelu: bool = False  # GPT-2's approximation.
     tied: bool = False
     embedding_norm: bool = False  # An export can fold it into the table.
     epsilon: float = 1e-5
+    centred: bool = True  # LayerNorm rather than RMSNorm.
     norm_gain: bool = True  # Inside the blocks. The final norm always has one.
     norm_bias: bool = True
     qkv_bias: bool = True
@@ -29,7 +33,13 @@ class Config:
 
     def __post_init__(self) -> None:
         sizes = self.vocabulary, self.layers, self.heads, self.width, self.hidden, self.context
-        if min(sizes) < 1 or self.width % (self.heads * (2 if self.rotary else 1)):
+        if (
+            min(*sizes, self.heads_a_key) < 1
+            or self.width % (self.heads * (2 if self.rotary else 1))
+            or self.heads % self.heads_a_key
+            or not 0 <= (self.item_end or 0) < self.vocabulary
+            or not (0 <= self.epsilon < 1 < self.rotary_base)
+        ):
             raise ValueError(f"impossible sizes: {sizes}")
 
     @property
@@ -37,18 +47,30 @@ class Config:
         return self.width // self.heads
 
     @property
+    def key_heads(self) -> int:
+        return self.heads // self.heads_a_key
+
+    @property
+    def qkv_heads(self) -> tuple[int, int, int]:
+        return self.heads, self.key_heads, self.key_heads
+
+    @property
+    def qkv_width(self) -> int:
+        return sum(self.qkv_heads) * self.head_width
+
+    @property
     def up_width(self) -> int:
         return self.hidden * (2 if self.gated else 1)
 
     @property
     def block_weights(self) -> int:
-        return self.width * (4 * self.width + self.up_width + self.hidden)
+        return self.width * (self.qkv_width + self.width + self.up_width + self.hidden)
 
     @property
     def parameters(self) -> int:
         """Counted from the sizes, so that a model can be refused before it is allocated."""
         norm = self.width * (self.norm_gain + self.norm_bias)
-        biases = self.width * (3 * self.qkv_bias + self.out_bias)
+        biases = self.qkv_width * self.qkv_bias + self.width * self.out_bias
         biases += (self.up_width + self.width) * self.mlp_bias
         tables = self.vocabulary * (self.width * (1 if self.tied else 2) + self.head_bias)
         positions = 0 if self.rotary else self.context * self.width

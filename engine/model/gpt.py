@@ -1,76 +1,68 @@
-"""The one GPT. Every preset is a Config of it.
+"""The one GPT. Every preset and every base is a Config of it.
 
 Activations are kept flat, as (rows * length, width), except inside attention.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
-from engine.model import kernels
-from engine.model.cache import Cache
+from engine.model import attention, kernels
+from engine.model.cache import Cache, Slot
 from engine.model.config import Config
 from engine.model.dropout import Dropout
-from engine.model.kernels import Precision, cast
-
-ROTARY_BASE = 10_000.0
+from engine.model.kernels import Precision
+from engine.model.layers import Linear, make_norm
 
 
 @dataclass(frozen=True)
 class _Pass:
     """What every layer needs to know about the current forward pass."""
 
-    rows: int
+    heads: tuple[int, int, int]  # Of queries, keys and values.
+    shape: tuple[int, int, int, int]  # Rows, length, all heads, head width.
     precision: Precision
     turns: Tensor | None
     mask: Tensor | None
-    cache: Cache | None
+    slots: list[Slot] | None
     dropout: Dropout | None
-
-    def linear(self, layer: nn.Linear, x: Tensor) -> Tensor:
-        return self.precision.linear(x, layer.weight, layer.bias)
-
-
-class Norm(nn.LayerNorm):
-    def __init__(self, config: Config, final: bool = False) -> None:
-        super().__init__(config.width, config.epsilon, config.norm_gain or final, config.norm_bias)
-
-    def forward(self, x: Tensor) -> Tensor:
-        gain, bias = cast(self.weight, x), cast(self.bias, x)
-        return torch.layer_norm(x, self.normalized_shape, gain, bias, self.eps)
 
 
 class Attention(nn.Module):
     def __init__(self, config: Config, layer: int) -> None:
         super().__init__()
         self.config, self.layer = config, layer
-        self.qkv = nn.Linear(config.width, 3 * config.width, config.qkv_bias)
-        self.out = nn.Linear(config.width, config.width, config.out_bias)
+        self.qkv = Linear(config.width, config.qkv_width, config.qkv_bias)
+        self.out = Linear(config.width, config.width, config.out_bias)
 
     def forward(self, x: Tensor, now: _Pass) -> Tensor:
-        config = self.config
-        qkv = now.linear(self.qkv, x).view(now.rows, -1, 3, config.heads, config.head_width)
-        rotates_gradient = config.rotary and qkv.requires_grad
-        split = kernels.SplitHeads.apply if rotates_gradient else kernels.split_heads
-        queries, keys, values = split(qkv, now.turns)  # Each (rows, heads, length, head width).
-        if now.cache:
-            keys, values = now.cache.extend(self.layer, keys, values)
-        dropout = now.dropout if config.drops_attention_weights else None
-        mixed = kernels.attend(queries, keys, values, now.mask, dropout)
-        return now.linear(self.out, mixed.transpose(1, 2).reshape(x.shape))
+        qkv = self.qkv(x, now.precision).view(now.shape)
+        if now.slots:
+            place, keys, values = now.slots[self.layer]
+            sizes = now.heads[0], 2 * now.heads[1]
+            queries, new = attention.rotate(qkv, now.turns).split_with_sizes(sizes, 2)
+            place.copy_(new)
+        else:
+            queries, keys, values = attention.SplitHeads.apply(qkv, now.turns, now.heads)
+        dropout = now.dropout if self.config.drops_attention_weights else None
+        return self.out(attention.attend(queries, keys, values, now.mask, dropout), now.precision)
 
 
 class MLP(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.activation = kernels.SwiGLU.apply if config.gated else functional.gelu
-        self.up = nn.Linear(config.width, config.up_width, config.mlp_bias)
-        self.down = nn.Linear(config.hidden, config.width, config.mlp_bias)
+        self.gated, self.gelu = config.gated, "tanh" if config.tanh_gelu else "none"
+        self.up = Linear(config.width, config.up_width, config.mlp_bias)
+        self.down = Linear(config.hidden, config.width, config.mlp_bias)
 
     def forward(self, x: Tensor, now: _Pass) -> Tensor:
-        return now.linear(self.down, self.activation(now.linear(self.up, x)))
+        x = self.up(x, now.precision)
+        x = kernels.swiglu(x) if self.gated else functional.gelu(x, approximate=self.gelu)
+        return self.down(x, now.precision)
 
 
 def _add(stream: Tensor, update: Tensor, dropout: Dropout | None) -> Tensor:
@@ -81,15 +73,15 @@ class Block(nn.Module):
     def __init__(self, config: Config, layer: int) -> None:
         super().__init__()
         self.drops_attention = config.drops_attention_output
-        self.attention_norm = Norm(config)
+        self.attention_norm = make_norm(config)
         self.attention = Attention(config, layer)
-        self.mlp_norm = Norm(config)
+        self.mlp_norm = make_norm(config)
         self.mlp = MLP(config)
 
     def forward(self, x: Tensor, now: _Pass) -> Tensor:
-        attended = self.attention(self.attention_norm(x), now)
+        attended = self.attention.forward(self.attention_norm(x), now)
         x = _add(x, attended, now.dropout if self.drops_attention else None)
-        return _add(x, self.mlp(self.mlp_norm(x), now), now.dropout)
+        return _add(x, self.mlp.forward(self.mlp_norm(x), now), now.dropout)
 
 
 class GPT(nn.Module):
@@ -100,12 +92,13 @@ class GPT(nn.Module):
         self.tokens = nn.Embedding(config.vocabulary, config.width)
         self.positions = None if config.rotary else nn.Embedding(config.context, config.width)
         self.blocks = nn.ModuleList(Block(config, layer) for layer in range(config.layers))
-        self.final_norm = Norm(config, final=True)
-        self.head = None
+        self.final_norm = make_norm(config, final=True)
+        self.head: Linear | None = None
         if not config.tied:
-            self.head = nn.Linear(config.width, config.vocabulary, config.head_bias)
+            self.head = Linear(config.width, config.vocabulary, config.head_bias)
         self.turns: Tensor | None
-        self.register_buffer("turns", _turns(config) if config.rotary else None, persistent=False)
+        turns = attention.turns(config) if config.rotary else None
+        self.register_buffer("turns", turns, persistent=False)
 
     @property
     def device(self) -> torch.device:
@@ -113,12 +106,14 @@ class GPT(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """Logits (rows, length, vocabulary) for ids (rows, length)."""
-        return self.precision.linear(self._features(ids), *self._head()).unflatten(0, ids.shape)
+        return self._logits(self._features(ids)).unflatten(0, ids.shape)
 
     def next_logits(self, ids: Tensor, cache: Cache) -> Tensor:
         """Logits (rows, vocabulary) for what follows the cached tokens and then `ids`."""
-        last = self._features(ids, cache).view(*ids.shape, -1)[:, -1]
-        return self.precision.linear(last, *self._head())
+        return self._logits(self._features(ids, cache).view(*ids.shape, -1)[:, -1])
+
+    def read(self, ids: Tensor, cache: Cache) -> None:
+        self._features(ids, cache)
 
     def loss(
         self,
@@ -129,7 +124,8 @@ class GPT(nn.Module):
     ) -> Tensor:
         """Mean cross-entropy. Input tokens where `visible` is 0 are blanked."""
         features = self._features(ids, None, dropout, visible)
-        return kernels.HeadLoss.apply(features, *self._head(), targets, self.precision)
+        head = (self.head.weight, self.head.bias) if self.head else (self.tokens.weight, None)
+        return kernels.HeadLoss.apply(features, *head, targets, self.precision)
 
     def scaled_weights(self, scale: float) -> dict[str, Tensor]:
         """A copy of the weights, for a model whose logits are this one's times `scale`."""
@@ -139,8 +135,10 @@ class GPT(nn.Module):
             for name, tensor in self.state_dict().items()
         }
 
-    def _head(self) -> tuple[Tensor, Tensor | None]:
-        return (self.head.weight, self.head.bias) if self.head else (self.tokens.weight, None)
+    def _logits(self, features: Tensor) -> Tensor:
+        if self.head:
+            return self.head(features, self.precision)
+        return self.precision.linear(features, self.tokens.weight, None)
 
     def _features(
         self,
@@ -163,23 +161,41 @@ class GPT(nn.Module):
             x = dropout(x)
         turns = None if self.turns is None else self.turns[start : start + length]
         end = None if cache else self.config.item_end  # Writing makes one item at a time.
-        mask = None if end is None else kernels.item_mask(ids == end, x)
-        now = _Pass(rows, self.precision, turns, mask, cache, dropout)
+        mask = None if end is None else attention.item_mask(ids == end, x)
+        heads = self.config.qkv_heads
+        shape = rows, length, sum(heads), self.config.head_width
+        slots = cache.extend(length) if cache else None
+        now = _Pass(heads, shape, self.precision, turns, mask, slots, dropout)
         for block in self.blocks:
-            x = block(x, now)
-        if cache:
-            cache.length += length
+            x = block.forward(x, now)  # Calling a module costs as much as a small operation.
         x = self.final_norm(x)
         return dropout(x) if dropout and self.config.drops_features else x
 
 
-def rotary_frequencies(config: Config) -> Tensor:
-    pairs = config.head_width // 2
-    return ROTARY_BASE ** (-torch.arange(pairs) / pairs)
+class _Blank(TorchFunctionMode):
+    """Leaves new weights as they lie in memory. Drawing a large model's would take seconds."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__module__", None) != "torch.nn.init":
+            return func(*args, **kwargs or {})
 
 
-def _turns(config: Config) -> Tensor:
-    """Unit complex numbers (context, 3, 1, pairs) for queries, keys and, unturned, values."""
-    angles = torch.outer(torch.arange(config.context), rotary_frequencies(config))
-    angles = torch.stack([angles, angles, torch.zeros_like(angles)], 1).unsqueeze(2)
-    return torch.polar(torch.ones_like(angles), angles)
+def blank(config: Config) -> GPT:
+    with _Blank():
+        return GPT(config).requires_grad_(False)
+
+
+def assemble(config: Config, weights: dict[str, Tensor]) -> GPT:
+    """A model made of these very tensors. ValueError means that they are not its weights."""
+    if config.parameters != sum(tensor.numel() for tensor in weights.values()):
+        raise ValueError("the sizes do not match the weights")
+    fill(model := blank(config), weights)
+    return model
+
+
+def fill(model: GPT, weights: dict[str, Tensor]) -> None:
+    shapes = {name: tensor.shape for name, tensor in model.state_dict().items()}
+    given = {name: each.shape for name, each in weights.items() if each.is_floating_point()}
+    if given != shapes or len(weights) != len(shapes):
+        raise ValueError("the weights are not this model's")
+    model.load_state_dict(weights, assign=True)

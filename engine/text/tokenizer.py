@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tokenizers
 from numpy.typing import NDArray
-from tokenizers import models, pre_tokenizers, trainers
+from tokenizers import decoders, models, pre_tokenizers, trainers
 
 from engine.text.corpus import END
 
@@ -45,25 +45,29 @@ class Tokenizer(ABC):
     def end(self) -> int:
         return int(self.encode(END)[0])
 
+    def halves(self) -> Tokens:
+        """For each token, the two that training may break it into, or -1 twice."""
+        return np.full((len(self), 2), -1, np.int32)
+
+    def unknown_bytes(self, text: str) -> int:
+        """How many of the text's bytes its tokens do not spell out."""
+        return max(0, len(text.encode()) - int(self.sizes[self.encode(text)].sum()))
+
     @abstractmethod
     def encode_all(self, texts: list[str]) -> Tokens:
         """The tokens of each text, one after another."""
-
-    @abstractmethod
-    def unknown_bytes(self, text: str) -> int:
-        """How many of the text's bytes its tokens do not spell out."""
 
     @abstractmethod
     def writable(self) -> list[bool]:
         """For each token, whether it could come from the training text."""
 
     @abstractmethod
-    def halves(self) -> Tokens:
-        """For each token, the two that it was merged from, or -1 twice."""
-
-    @abstractmethod
     def extended(self, data: bytes) -> "Tokenizer":
         """A tokenizer for this UTF-8 text too, in which every existing token keeps its id."""
+
+    @abstractmethod
+    def definition(self) -> dict[str, Any]:
+        """The same tokenizer as the `tokenizers` library stores it."""
 
     @abstractmethod
     def state(self) -> dict[str, Any]:
@@ -82,14 +86,8 @@ class CharacterTokenizer(Tokenizer):
     def encode_all(self, texts: list[str]) -> Tokens:
         return self._ids[_code_points("".join(texts))]
 
-    def unknown_bytes(self, text: str) -> int:
-        return len(text.encode()) - int(self.sizes[self.encode(text)].sum())
-
     def writable(self) -> list[bool]:
         return [bool(spelling) for spelling in self.spellings]
-
-    def halves(self) -> Tokens:
-        return np.full((len(self), 2), -1, np.int32)
 
     def extended(self, data: bytes) -> Tokenizer:
         new: set[int] = set()
@@ -97,6 +95,12 @@ class CharacterTokenizer(Tokenizer):
             points = _code_points(text)
             new.update(np.flatnonzero(np.bincount(points[self._ids[points] == 0])).tolist())
         return CharacterTokenizer(self._characters + "".join(map(chr, sorted(new))))
+
+    def definition(self) -> dict[str, Any]:
+        ids = {symbol: token for token, symbol in enumerate(["<unk>", *self._characters])}
+        backend = tokenizers.Tokenizer(models.BPE(ids, [], unk_token="<unk>"))
+        backend.decoder = decoders.Fuse()
+        return json.loads(backend.to_str())
 
     def state(self) -> dict[str, Any]:
         return {"characters": self._characters}
@@ -107,7 +111,7 @@ class SubwordTokenizer(Tokenizer):
 
     def __init__(self, merges: list[tuple[str, str]], seen: Iterable[int] = ()) -> None:
         self._merges, self._seen = merges, frozenset(seen)
-        symbols = dict.fromkeys([*_SYMBOLS, *(left + right for left, right in merges)])
+        symbols = dict.fromkeys([*SYMBOLS, *(left + right for left, right in merges)])
         self._ids = {symbol: token for token, symbol in enumerate(symbols)}
         self._halves = {
             self._ids[left + right]: (self._ids[left], self._ids[right]) for left, right in merges
@@ -121,7 +125,7 @@ class SubwordTokenizer(Tokenizer):
         trainer = trainers.BpeTrainer(
             vocab_size=vocabulary,
             min_frequency=2,
-            initial_alphabet=_SYMBOLS,
+            initial_alphabet=SYMBOLS,
             max_token_length=_LONGEST_TOKEN,
             show_progress=False,
         )
@@ -132,9 +136,6 @@ class SubwordTokenizer(Tokenizer):
     def encode_all(self, texts: list[str]) -> Tokens:
         encodings = self.backend.encode_batch_fast(texts)
         return np.concatenate([np.array(encoding.ids, np.int32) for encoding in encodings])
-
-    def unknown_bytes(self, text: str) -> int:
-        return 0
 
     def writable(self) -> list[bool]:
         return [self._seen.issuperset(spelling) for spelling in self.spellings]
@@ -147,6 +148,9 @@ class SubwordTokenizer(Tokenizer):
         for piece in _slices(data):
             seen.update(piece.translate(None, bytes(seen)))
         return SubwordTokenizer(self._merges, seen)
+
+    def definition(self) -> dict[str, Any]:
+        return json.loads(self.backend.to_str())
 
     def state(self) -> dict[str, Any]:
         return {"merges": self._merges, "seen": sorted(self._seen)}
@@ -167,6 +171,7 @@ def _backend(model: models.BPE) -> tokenizers.Tokenizer:
             pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
         ]
     )
+    backend.decoder = decoders.ByteLevel()
     return backend
 
 
@@ -185,4 +190,4 @@ def _byte_symbols() -> list[str]:
     return [chr(byte) if chr(byte) in alphabet else next(spares) for byte in range(256)]
 
 
-_SYMBOLS = _byte_symbols()
+SYMBOLS = _byte_symbols()

@@ -27,11 +27,11 @@ class Batch:
 class Batches:
     """Each pass reads all the tokens once, in a new order. A list's items are shuffled too."""
 
-    def __init__(self, material: Material, tokenizer: Tokenizer, plan: Plan, span: int) -> None:
-        self._tokens, self._plan, self._span = material.tokens, plan, span
+    def __init__(self, material: Material, tokenizer: Tokenizer, plan: Plan) -> None:
+        self._tokens, self._plan, self._span = material.tokens, plan, plan.span
         self._halves, self._sizes = tokenizer.halves(), tokenizer.sizes
         self._end = tokenizer.end if material.is_list else None
-        self._spans_a_pass = max(1, len(self._tokens) // span)
+        self._spans_a_pass = max(1, len(self._tokens) // plan.span)
         self._pass = lru_cache(maxsize=2)(self._draw_pass)
 
     def at(self, step: int, length: int) -> Batch:

@@ -8,9 +8,9 @@ import msgspec
 from torch import Tensor
 
 from engine.events import Check
-from engine.library.model_file import read_tensors, write_tensors
 from engine.library.record import reading
 from engine.library.shelf import training_folder
+from engine.library.tensor_file import read_tensors, write_tensors
 from engine.training.plan import Plan
 
 

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from engine.model.gpt import GPT, Attention, rotary_frequencies
+from engine.model.attention import rotary_frequencies
+from engine.model.gpt import GPT, Attention
 
 # For each head in turn: how many tokens back it starts out looking, and how sharply.
 _GAZES = ((1, 2.0), (1, 1.2), (2, 1.2), (3, 0.6))

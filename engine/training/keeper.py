@@ -1,14 +1,15 @@
 """Keeps the best model of a run, in memory and in the library."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from torch import Tensor
 
-from engine.events import Sample
+from engine.bases.store import Origin
+from engine.events import Progress, Sample
 from engine.library.model_file import save_model
 from engine.library.record import Record, Status
 from engine.library.stored_text import load_samples, save_samples
@@ -34,6 +35,8 @@ class Subject:
     tokenizer: Tokenizer
     material: Material
     supply: float  # Distinct tokens in the whole text.
+    base: Origin | None
+    text_is_partial: bool
 
 
 class Keeper:
@@ -42,13 +45,21 @@ class Keeper:
         now = standing.earlier_seconds + standing.seconds
         self._samples = [each for each in load_samples(subject.path) if each.seconds <= now]
 
-    def consider(self, model: GPT, scales: Sequence[float] = (1.0,)) -> float:
+    def consider(
+        self, model: GPT, waiting: Progress, scales: Sequence[float] = (1.0,)
+    ) -> Generator[Progress, None, float]:
         """Score a model on held-out text at its best scale, and keep it if it is the best yet."""
         material = self.subject.material
-        totals = np.sum([bits(model, batch, scales) for batch in material.held_out], axis=0)
+        totals = np.zeros(len(scales))
+        for batch in material.held_out:
+            totals += bits(model, batch, scales)
+            yield waiting
         score = float(totals.min()) / material.held_out_bytes
         if score < self.standing.best:
-            self.standing.best, self.best = score, model.scaled_weights(scales[totals.argmin()])
+            self.standing.best, self.best = (
+                score,
+                model.scaled_weights(scales[int(totals.argmin())]),
+            )
         return score
 
     def sample(self, model: GPT, seconds: float) -> Sample:
@@ -75,7 +86,9 @@ class Keeper:
             verdict=standing.curve[-1].verdict,
             curve=standing.curve,
             status=status,
+            base=subject.base.title if subject.base else "",
+            text_is_partial=subject.text_is_partial,
         )
-        save_model(subject.path, subject.config, self.best, subject.tokenizer, record)
+        save_model(subject.path, subject.config, self.best, subject.tokenizer, record, subject.base)
         save_samples(subject.path, self._samples)
         return record

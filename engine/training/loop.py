@@ -1,7 +1,7 @@
 """The training loop: steps, checks on the held-out text, rescues and saves."""
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from statistics import fmean
 
 from torch import Tensor
@@ -45,6 +45,9 @@ class Loop:
     def _run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
         standing = self._standing
         over = False
+        if self._subject.base and not standing.curve:  # So the result is never worse than the base.
+            yield from self._check()
+            self._earlier_best = self._keeper.best
         while not stopped() and (yield from self._step(stopped)):
             if over := self._fraction() >= 1 or self._is_overfitting():
                 break
@@ -110,7 +113,7 @@ class Loop:
 
     def _is_check_due(self) -> bool:
         plan, steps = self._standing.plan, self._standing.steps
-        if steps == 1:
+        if steps == 1 and not self._subject.base:
             return True
         if plan.steps:  # No clock, so that the run repeats exactly.
             return steps % max(50, plan.steps // _CHECKS_A_RUN) == 0
@@ -144,10 +147,10 @@ class Loop:
         yield from self._watch_losses()
         start = self._clock.read()
         passes = standing.tokens / subject.supply
-        score = self._keeper.consider(trainer.average, _HUMBLER if passes > 3 else (1.0,))
+        score = yield from self._score(_HUMBLER if passes > 3 and not subject.base else (1.0,))
         if not (score < 3 * standing.best + 3 and self._is_sound()):
             yield self._rescue()
-            score = self._keeper.consider(trainer.average)
+            score = yield from self._score((1.0,))
         self._good = _copied(trainer.state)
         training = fmean(self._losses[-64:]) / math.log(2) if self._losses else score
         self._losses.clear()
@@ -160,6 +163,9 @@ class Loop:
             yield self._keeper.sample(trainer.average, seconds)
         self._checked_at = self._clock.read()
         self._check_cost = self._checked_at - start
+
+    def _score(self, scales: Sequence[float]) -> Generator[TrainingEvent, None, float]:
+        return self._keeper.consider(self._trainer.average, self._progress(), scales)
 
     def _is_sound(self) -> bool:
         return all(tensor.sum().isfinite() for tensor in self._trainer.state.values())
@@ -178,7 +184,7 @@ class Loop:
         if taught:
             yield Notice("Finished early, because this text has no more to teach.")
         if finished and self._keeper.best is self._earlier_best:
-            yield Notice("Further training did not beat the earlier model, so that one is kept.")
+            yield Notice("Training did not beat the model that it began with, so that one is kept.")
         figures = record.seconds, record.steps, standing.tokens, standing.best
         yield Trained(path.stem, path, *figures, record.verdict)
 

@@ -65,12 +65,12 @@ def tokenise(split: Split, tokenizer: Tokenizer) -> Iterator[Tokens]:
 
 
 def prepare(
-    parts: list[Tokens], split: Split, tokenizer: Tokenizer, is_list: bool, context: int
+    parts: list[Tokens], held_out: list[str], tokenizer: Tokenizer, is_list: bool, context: int
 ) -> Material:
-    pieces = [tokenizer.encode(text) for text in split.held_out]
+    pieces = [tokenizer.encode(text) for text in held_out]
     if is_list:
         rows = item_windows(pieces, tokenizer.end, context)
     else:
         rows = windows(np.concatenate([pieces[0][:1], *pieces]), context)
     size = sum(int(tokenizer.sizes[row[1:]].sum()) for row in rows)
-    return Material(np.concatenate(parts), is_list, list(pack(rows)), size)
+    return Material(np.concatenate(parts), is_list, list(pack(rows, len(tokenizer))), size)

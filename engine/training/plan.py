@@ -69,6 +69,8 @@ class Plan:
     steps: int | None
     tokens: int  # What the run is expected to train on.
     most_tokens: int  # It ends here even if it has time left.
+    span: int  # The length of a row.
+    grows: bool  # Whether rows start shorter.
     batch: int  # Tokens a step.
     micro_batch: int
     rate: float  # Scales every learning rate.
@@ -83,14 +85,11 @@ class Plan:
         """Flat for the first fifth of the run, and then straight down to zero."""
         return self.rate * min(1.0, max(0.0, 1 - fraction) / 0.8)
 
-    def length_at(self, fraction: float, config: Config) -> int:
-        """Short rows are cheaper and more varied, and a young model cannot use long ones.
-
-        Learned positions get no such start, because the later ones would go untrained.
-        """
+    def length_at(self, fraction: float) -> int:
+        """Short rows are cheaper and more varied, and a young model cannot use long ones."""
         shrinking = 8 if fraction < 0.45 else 4 if fraction < 0.75 else 1
-        length = max(config.context // shrinking, min(config.context, 32))
-        return length if config.rotary and config.context % length == 0 else config.context
+        length = max(self.span // shrinking, min(self.span, 32))
+        return length if self.grows and self.span % length == 0 else self.span
 
 
 def choose_config(
@@ -174,6 +173,8 @@ def make_plan(
         steps=budget.steps,
         tokens=round(tokens),
         most_tokens=round(most_tokens),
+        span=config.context,
+        grows=config.rotary,  # The later of the learned positions would go untrained.
         batch=batch,
         micro_batch=_micro_batch(config, batch, budget.speed),
         rate=math.sqrt(min(1.0, 128 / config.width) * tokens / (tokens + trained_tokens)),

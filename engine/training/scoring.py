@@ -21,6 +21,7 @@ from engine.text.reading import read_verbatim
 from engine.text.tokenizer import Tokenizer, Tokens
 
 _TOKENS_AT_ONCE = 2048
+_LOGITS_AT_ONCE = 16_000_000
 _PADDING = -1
 
 
@@ -45,12 +46,12 @@ def item_windows(items: Iterable[Tokens], end: int, context: int) -> list[Tokens
     return [window for run in runs for window in windows(np.array(run, np.int32), context)]
 
 
-def pack(rows: list[Tokens]) -> Iterator[Tensor]:
+def pack(rows: list[Tokens], vocabulary: int) -> Iterator[Tensor]:
     """Padded batches of rows of about the same length."""
     rows = sorted(rows, key=len, reverse=True)
-    start = 0
+    start, tokens = 0, min(_TOKENS_AT_ONCE, _LOGITS_AT_ONCE // vocabulary)
     while start < len(rows):
-        end = start + max(1, _TOKENS_AT_ONCE // len(rows[start]))
+        end = start + max(1, tokens // len(rows[start]))
         tensors = [torch.from_numpy(row).long() for row in rows[start:end]]
         yield pad_sequence(tensors, batch_first=True, padding_value=_PADDING)
         start = end
@@ -78,11 +79,9 @@ def score_text(model: GPT, tokenizer: Tokenizer, text: str, as_lines: bool = Fal
         text = "".join(items)
     else:
         rows = windows(tokenizer.encode(text), context)
-    batches = pack(rows)
     # A token that stands for every unknown character does not say which: spelling it costs too.
-    total = sum(float(bits(model, batch)[0]) for batch in batches) + 8 * tokenizer.unknown_bytes(
-        text
-    )
+    total = 8.0 * tokenizer.unknown_bytes(text)
+    total += sum(float(bits(model, batch)[0]) for batch in pack(rows, len(tokenizer)))
     size = len(text.encode())
     return Score(total / size, size)
 

@@ -1,6 +1,5 @@
 """One step at a time: a model, its optimiser and the running average of its weights."""
 
-import copy
 from collections.abc import Iterator
 
 import torch
@@ -8,6 +7,7 @@ from torch import Tensor
 
 from engine.device import is_out_of_memory
 from engine.errors import UnderstudyError
+from engine.model.adapters import twin
 from engine.model.dropout import Dropout
 from engine.model.gpt import GPT
 from engine.text.tokenizer import Tokenizer
@@ -24,11 +24,11 @@ class Trainer:
         self.model, self._plan = model.requires_grad_(), plan
         # The average is what gets scored and saved. It is the better model whenever the rate
         # is still high, so a run that is stopped early loses little.
-        self.average = copy.deepcopy(model).requires_grad_(False)
+        self.average = twin(model).requires_grad_(False)
         self.micro_batch = plan.micro_batch
         self._optimiser = Optimiser(model)
         self._dropout = Dropout(plan.dropout) if plan.dropout else None
-        self._batches = Batches(material, tokenizer, plan, model.config.context)
+        self._batches = Batches(material, tokenizer, plan)
         self._weights, self._averages = list(model.parameters()), list(self.average.parameters())
         self._nats_per_byte: list[Tensor] = []
 
@@ -46,7 +46,7 @@ class Trainer:
     def step(self, number: int, fraction: float, rate_scale: float) -> Iterator[None]:
         """Yields between micro-batches. A step that is abandoned there changes nothing."""
         plan = self._plan
-        batch = self._batches.at(number, plan.length_at(fraction, self.model.config))
+        batch = self._batches.at(number, plan.length_at(fraction))
         while True:
             try:
                 yield from self._accumulate(batch, number)

@@ -21,7 +21,9 @@ _FOR_LISTS = (
 )
 
 
-def expectation(corpus: Corpus) -> str:
+def expectation(corpus: Corpus, has_base: bool = False) -> str:
+    if has_base:
+        return "Expect writing that makes sense, and that takes on more of your style with time."
     if corpus.form == "lines":
         amount, table = corpus.data.count(END.encode()), _FOR_LISTS
         return next(sentence for limit, sentence in table if amount < limit)

@@ -3,14 +3,13 @@
 from collections.abc import Container, Generator, Iterator
 
 from engine.events import Notice, Piece, Searching
-from engine.model.gpt import GPT
 from engine.settings import WritingSettings
 from engine.text.corpus import END
-from engine.text.tokenizer import Tokenizer
+from engine.writing.copies import Sources
+from engine.writing.memory import Memory
 from engine.writing.sampling import Sampler
 from engine.writing.stream import Stream
 
-_CACHE_BYTES = 200e6
 _LONGEST_ITEM = 4000  # Characters, unless the user asks for a limit.
 _PATIENCE = 600  # How many tries in a row may find nothing new.
 
@@ -21,20 +20,21 @@ def item_key(item: str) -> str:
 
 
 def write_items(
-    model: GPT, tokenizer: Tokenizer, prompt: str, settings: WritingSettings, known: Container[str]
+    memory: Memory,
+    prompt: str,
+    settings: WritingSettings,
+    avoided: Sources | None,
+    known: Container[str],
 ) -> Generator[Piece | Searching | Notice, None, int]:
     """Distinct items whose keys are not among `known`. Returns how many tokens it wrote."""
-    config, sample = model.config, Sampler(settings)
-    most_rows = max(
-        1, min(512, int(_CACHE_BYTES / (8 * config.layers * config.context * config.width)))
-    )
+    sample = Sampler(settings)
     longest = settings.longest_item or max(_LONGEST_ITEM, settings.length)
     found: set[str] = set()
     tokens = misses = 0
     while len(found) < settings.count and misses < _PATIENCE:
-        rows = min(most_rows, 2 * (settings.count - len(found)) + misses)
-        stream = Stream(model, tokenizer, END + prompt, rows, sample)
-        for item in _complete(stream, prompt, longest):
+        rows = min(memory.most_rows, 2 * (settings.count - len(found)) + misses)
+        stream = Stream(memory, END + prompt, rows, sample, avoided)
+        for item in _complete(stream, prompt, longest, settings.stop):
             if item is None:
                 yield Searching()
                 continue
@@ -55,7 +55,7 @@ def write_items(
     return tokens
 
 
-def _complete(stream: Stream, prompt: str, longest: int) -> Iterator[str | None]:
+def _complete(stream: Stream, prompt: str, longest: int, stop: str) -> Iterator[str | None]:
     """Each row's item, or "" if it ran too long. None marks the passing of a step.
 
     They come in the order of their rows. In the order of finishing, short ones would be favoured.
@@ -63,9 +63,11 @@ def _complete(stream: Stream, prompt: str, longest: int) -> Iterator[str | None]
     texts = [prompt for _ in stream.rows]
     done: dict[int, str] = {}
     following = 0
-    for _ in range(4 * longest + 2):
+    for _ in range(8 * longest + 32):
         for row, piece in stream.advance().items():
-            texts[row], ended, _ = (texts[row] + piece).partition(END)
+            text = (texts[row] + piece).removeprefix(prompt)
+            text, ended, _ = (text.replace(stop, END) if stop else text).partition(END)
+            texts[row] = prompt + text
             if ended or len(texts[row]) > longest:
                 done[row] = texts[row].rstrip() if len(texts[row]) <= longest else ""
         stream.finish(set(done))

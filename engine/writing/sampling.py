@@ -1,28 +1,54 @@
-"""From logits to tokens. It happens on the CPU, where seeds repeat and MPS cannot go wrong."""
+"""From logits to tokens. It happens on the CPU, where seeds repeat and MPS cannot go wrong.
 
-import secrets
+Each filter gives, for each row, the lowest score that it lets through.
+"""
 
-import torch
-from torch import Tensor
+import math
 
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.errors import UnderstudyError
 from engine.settings import WritingSettings
+
+Logits = NDArray[np.float32]
+
+_HOPELESS = -30.0  # A token this far below the best would never be drawn.
+
+
+def _top_k(scores: Logits, count: int) -> Logits:
+    place = max(0, scores.shape[1] - count)
+    return np.partition(scores, place)[:, place, None]
+
+
+def _top_p(scores: Logits, share: float) -> Logits:
+    ordered = np.sort(scores)[:, ::-1]
+    sums = np.exp(ordered).cumsum(1)
+    return np.take_along_axis(ordered, (sums < share * sums[:, -1:]).sum(1, keepdims=True), 1)
 
 
 class Sampler:
     def __init__(self, settings: WritingSettings) -> None:
-        self._temperature, self._top_k = settings.temperature, settings.top_k
-        seed = secrets.randbits(63) if settings.seed is None else settings.seed
-        self._generator = torch.Generator().manual_seed(seed)
+        self.settings, self._random = settings, np.random.default_rng(settings.seed)
+        self._min_p = max(_HOPELESS, math.log(settings.min_p)) if settings.min_p else _HOPELESS
 
-    def __call__(self, logits: Tensor, forbidden: Tensor) -> Tensor:
-        """One token for each row of logits, and never a forbidden one."""
-        logits = logits.float().cpu().masked_fill(forbidden, -torch.inf)
-        if self._temperature < 1e-4:
-            return logits.argmax(-1)
-        if self._top_k and self._top_k < logits.shape[-1]:
-            logits = logits.masked_fill(
-                logits < logits.topk(self._top_k).values[:, -1:], -torch.inf
-            )
-        cumulative = (logits / self._temperature).softmax(-1).cumsum(-1)
-        draws = 1 - torch.rand(len(logits), 1, generator=self._generator)  # Never 0.
-        return torch.searchsorted(cumulative, draws * cumulative[:, -1:]).squeeze(1)
+    def __call__(self, logits: Logits) -> list[int]:
+        """One token for each row. Those at minus infinity are never chosen."""
+        settings, best = self.settings, logits.max(1, keepdims=True)
+        if not np.isfinite(best).all():
+            raise UnderstudyError("This model cannot write, because its weights are damaged.")
+        if settings.temperature < 1e-4:
+            return logits.argmax(1).tolist()
+        scores = (logits - best) * (1 / settings.temperature)
+        floor: Logits | float = self._min_p
+        if settings.top_k:
+            floor = np.maximum(floor, _top_k(scores, settings.top_k))
+        if settings.top_p < 1:
+            floor = np.maximum(floor, _top_p(scores, settings.top_p))
+        # Few of a large vocabulary are left, so the rest of the work is on those alone.
+        kept = np.flatnonzero(scores >= floor)
+        sums = np.zeros(len(kept) + 1)
+        np.exp(scores.ravel()[kept], dtype=float).cumsum(out=sums[1:])
+        edges = sums[kept.searchsorted(np.arange(0, logits.size + 1, logits.shape[1]))]
+        draws = edges[:-1] + self._random.random(len(logits)) * (edges[1:] - edges[:-1])
+        return (kept[sums[1:-1].searchsorted(draws, "right")] % logits.shape[1]).tolist()

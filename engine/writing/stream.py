@@ -1,76 +1,137 @@
 """Several continuations of one prompt, a token at a time, as whole characters."""
 
 import codecs
+from collections.abc import Iterator
 
+import numpy as np
 import torch
 
 from engine.model.cache import Cache
-from engine.model.gpt import GPT
-from engine.text.corpus import END
-from engine.text.tokenizer import Tokenizer
-from engine.writing.sampling import Sampler
+from engine.writing import healing
+from engine.writing.copies import Sources, Watch
+from engine.writing.memory import CHUNK, Memory
+from engine.writing.repeats import Repeats
+from engine.writing.sampling import Logits, Sampler
 
-_CHARACTERS_A_TOKEN = 24  # At most, so nothing earlier in a prompt can be inside the context.
+
+class _Row:
+    def __init__(
+        self,
+        tokens: list[int],
+        way: healing.Way | None,
+        spellings: list[bytes],
+        penalty: float,
+        guard: Watch | None,
+    ) -> None:
+        self.tokens, self._way, self._spellings, self._guard = list(tokens), way, spellings, guard
+        self._replayed = list(way.replayed) if way else []
+        self._repeats = Repeats(tokens, spellings, penalty) if penalty > 1 else None
+        self._decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+
+    def steer(self, logits: Logits) -> None:
+        if self._way:
+            allowed = self._replayed[:1] or self._way.fitting
+            scores, logits[:] = logits[allowed], -np.inf
+            logits[allowed] = scores
+        elif self._repeats:
+            self._repeats.penalise(logits)
+
+    def would_copy(self, token: int) -> bool:
+        if self._guard is None or self._way:
+            return False
+        return self._guard.would_copy(self._decoder.getstate()[0] + self._spellings[token])
+
+    def add(self, token: int) -> str:
+        self.tokens.append(token)
+        if self._repeats:
+            self._repeats.add(token)
+        spelling = self._spellings[token]
+        if self._replayed:
+            del self._replayed[0]
+            return ""
+        if self._way:  # Its stem may be the end of a character whose start is in the prompt.
+            spelling, self._way = spelling[len(self._way.stem) :], None
+        piece = self._decoder.decode(spelling)
+        if self._guard:
+            self._guard.add(piece)
+        return piece
 
 
 class Stream:
+    """With `avoided`, no row ever completes a passage that stands there."""
+
     def __init__(
-        self, model: GPT, tokenizer: Tokenizer, prompt: str, rows: int, sample: Sampler
+        self,
+        memory: Memory,
+        prompt: str,
+        rows: int,
+        sample: Sampler,
+        avoided: Sources | None = None,
     ) -> None:
-        self._model, self._spellings, self._sample = model, tokenizer.spellings, sample
-        writable = tokenizer.writable()
-        padding = [False] * (model.config.vocabulary - len(writable))
-        self._forbidden = ~torch.tensor(writable + padding)
-        tokens = self._read(prompt, tokenizer)
-        # The prompt may stop in the middle of a token, as it does after a space. So its last
-        # token is taken back, and the first one written must begin with the same bytes.
-        self._stem = b""
-        self._forbidden_first = self._forbidden
-        if len(tokens) > 1 and writable[tokens[-1]]:
-            self._stem = self._spellings[tokens.pop()]
-            fits = [spelling.startswith(self._stem) for spelling in self._spellings]
-            self._forbidden_first = self._forbidden | ~torch.tensor(fits + padding)
-        self._histories = [tokens[-model.config.context :] for _ in range(rows)]
-        self._decoders = [codecs.getincrementaldecoder("utf-8")("ignore") for _ in range(rows)]
-        self._cache = Cache(model.config, rows, model.tokens.weight.to(model.precision.dtype))
+        self._memory, self._sample, self._avoided = memory, sample, avoided
+        self._repeatable = sample.settings.seed is not None
+        self._steps = self._run(prompt)
+        self._rows: list[_Row] = []
+        self._cache: Cache | None = None
         self.rows = list(range(rows))  # Those that are still being written.
         self.tokens = 0
 
-    def _read(self, prompt: str, tokenizer: Tokenizer) -> list[int]:
-        recent = prompt[-_CHARACTERS_A_TOKEN * self._model.config.context :]
-        recent = recent.encode(errors="ignore").decode()  # Lone surrogates have no UTF-8.
-        # Training never read a token that it could not write, so such a token is only noise.
-        for text in recent, END, "\n", " ":
-            tokens = [t for t in tokenizer.encode(text).tolist() if not self._forbidden[t]]
-            if tokens:
-                return tokens
-        return [int(self._forbidden.int().argmin())]
-
     @torch.inference_mode()
     def advance(self) -> dict[int, str]:
-        """The next characters of each row. They may be none, when a token ends inside one."""
-        context, unread = self._model.config.context, 1
-        if self._cache.length in (0, context):
-            # A full cache is refilled with room to spare, so that this happens only now and then.
-            unread = context - context // 4 if self._cache.length else context
-            self._histories = [history[-unread:] for history in self._histories]
-            self._cache.length = 0
-        ids = [self._histories[row][-unread:] for row in self.rows]
-        logits = self._model.next_logits(torch.tensor(ids, device=self._model.device), self._cache)
-        first = self.tokens == 0
-        tokens = self._sample(logits, self._forbidden_first if first else self._forbidden).tolist()
-        self.tokens += len(tokens)
-        pieces = {}
-        for row, token in zip(self.rows, tokens, strict=True):
-            self._histories[row].append(token)
-            spelling = self._spellings[token]
-            # The stem may be the end of a character whose start is in the prompt.
-            pieces[row] = self._decoders[row].decode(spelling[len(self._stem) if first else 0 :])
-        return pieces
+        """The next characters of each row. There are none while it reads, or inside a character."""
+        return next(self._steps)
 
     @torch.inference_mode()
     def finish(self, rows: set[int]) -> None:
         kept = [place for place, row in enumerate(self.rows) if row not in rows]
-        if kept and len(kept) < len(self.rows):
+        if self._cache and kept and len(kept) < len(self.rows):
             self._cache.keep_rows(kept)
         self.rows = [self.rows[place] for place in kept]
+
+    def remember(self) -> None:
+        if self._cache and len(self._rows) == 1 and not self._repeatable:
+            self._memory.keep(self._rows[0].tokens, self._cache)
+
+    def _run(self, prompt: str) -> Iterator[dict[int, str]]:
+        memory, sample, count = self._memory, self._sample, len(self.rows)
+        tokens, ways = healing.take_back(memory, memory.window(prompt, self._repeatable))
+        for _ in memory.read(tokens[:-1], self._repeatable):
+            yield {}
+        chosen = healing.choose(memory, tokens[-1], ways, count, sample) if ways else [None] * count
+        spellings, penalty = memory.tokenizer.spellings, sample.settings.repetition_penalty
+        self._rows = [
+            _Row(tokens, way, spellings, penalty, Watch(self._avoided) if self._avoided else None)
+            for way in chosen
+        ]
+        self._cache = cache = memory.cache.forked(count)
+        while True:
+            if cache.length == memory.model.config.context:
+                yield from self._slide(cache)
+            yield self._step(cache)
+
+    def _slide(self, cache: Cache) -> Iterator[dict[int, str]]:
+        model, kept = self._memory.model, self._memory.kept
+        for row in self._rows:
+            del row.tokens[:-kept]
+        for start in range(0, kept - 1, CHUNK):
+            cache.length = start
+            ids = [
+                self._rows[row].tokens[start : min(start + CHUNK, kept - 1)] for row in self.rows
+            ]
+            model.read(torch.tensor(ids, device=model.device), cache)
+            yield {}
+        cache.length = kept - 1
+
+    def _step(self, cache: Cache) -> dict[int, str]:
+        rows = [self._rows[row] for row in self.rows]
+        logits = self._memory.logits([row.tokens[-1] for row in rows], cache)
+        for row, scores in zip(rows, logits, strict=True):
+            row.steer(scores)
+        pieces, tokens = {}, self._sample(logits)
+        for number, row, token, scores in zip(self.rows, rows, tokens, logits, strict=True):
+            while row.would_copy(token) and np.isfinite(scores).sum() > 1:
+                scores[token] = -np.inf
+                [token] = self._sample(scores[None])
+            pieces[number] = row.add(token)
+        self.tokens += len(rows)
+        return pieces

@@ -6,46 +6,93 @@ from functools import cached_property
 from pathlib import Path
 
 from engine.device import choose_device
-from engine.events import Notice, WritingEvent, Written
+from engine.events import Alternatives, Notice, Piece, Searching, Writing, WritingEvent, Written
 from engine.library.model_file import load_model
 from engine.library.record import read_record
 from engine.library.stored_text import load_corpora
 from engine.settings import WritingSettings
 from engine.text.corpus import END
+from engine.writing.alternatives import WordSearch
+from engine.writing.copies import Sources, Watch
 from engine.writing.items import item_key, write_items
+from engine.writing.memory import Memory
+from engine.writing.precision import speed_up
 from engine.writing.prose import write_prose
 
 _WORTH_A_GPU = 20_000_000  # Parameters. Below this, launching kernels outweighs running them.
+_USUAL = WritingSettings()
 
 
 class Writer:
+    """Keep one for as long as a model is in use: it remembers what it has read."""
+
     def __init__(self, path: Path, device: str = "auto") -> None:
         if device == "auto" and read_record(path).parameters < _WORTH_A_GPU:
             device = "cpu"
-        self._path, self._choice = path, choose_device(device)
-        self._loaded = load_model(path, self._choice.device)
-        self.record = self._loaded.record
+        self._choice = choose_device(device)
+        loaded, corpora = load_model(path, self._choice.device), load_corpora(path)
+        self.record, self._sources = loaded.record, Sources(corpora)
+        self._is_checked = bool(corpora) and not self.record.text_is_partial
+        middle = len(self._sources.data) // 2
+        speed_up(loaded.model, loaded.tokenizer, self._sources.text(middle, middle + 400))
+        self.memory = Memory(loaded.model, loaded.tokenizer)
 
     def write(
-        self, prompt: str = "", settings: WritingSettings | None = None
+        self, prompt: str = "", settings: WritingSettings = _USUAL
     ) -> Generator[WritingEvent, None, None]:
         """Continue the prompt or, with a list model, write new items that start with it."""
-        settings = settings or WritingSettings()
         yield from map(Notice, self._choice.fallbacks)
-        prompt = prompt.replace(END, "")
-        model, tokenizer = self._loaded.model, self._loaded.tokenizer
-        if self.record.form != "text" and not self._training_items:
+        is_prose, prompt = self.record.form == "text", prompt.replace(END, "")
+        if not self._is_checked and not is_prose:
             yield Notice("This model came without its list, so its items may not all be new.")
-        start = time.perf_counter()
-        if self.record.form == "text":
-            tokens = yield from write_prose(model, tokenizer, prompt, settings)
+        elif not self._is_checked and settings.avoid_copying:
+            yield Notice("This model came without its training text, so it cannot avoid copying.")
+        yield Writing(self._is_checked)
+        avoided = self._sources if settings.avoid_copying else None
+        events: Generator[WritingEvent, None, int]
+        if is_prose:
+            events = write_prose(self.memory, prompt, settings, avoided)
         else:
-            tokens = yield from write_items(
-                model, tokenizer, prompt, settings, self._training_items
-            )
+            events = write_items(self.memory, prompt, settings, avoided, self._training_items)
+        start = time.perf_counter()
+        tokens = yield from self._checked(events)
         yield Written(tokens, time.perf_counter() - start)
+
+    def warm(self, prompt: str) -> Generator[Searching, None, None]:
+        """Read a prompt ahead of time, so that writing from it starts at once."""
+        if self.record.form == "text":
+            self.memory.starting_with(b" ")  # Its first use sorts the tokens.
+            for _ in self.memory.read(self.memory.window(prompt.replace(END, ""))):
+                yield Searching()
+
+    def alternatives(
+        self, prompt: str, written: str = "", settings: WritingSettings = _USUAL
+    ) -> Generator[Searching | Alternatives, None, None]:
+        """Words that could follow, each with its leading space. `written` is always among them."""
+        prompt = ("" if self.record.form == "text" else END) + prompt.replace(END, "")
+        for found in self._search.run(prompt, written, max(settings.temperature, 0.3)):
+            yield found or Searching()
+
+    def _checked(
+        self, events: Generator[WritingEvent, None, int]
+    ) -> Generator[WritingEvent, None, int]:
+        watches: dict[int, Watch] = {}
+        try:
+            while True:
+                yield (event := next(events))
+                if isinstance(event, Piece):
+                    if event.index not in watches:
+                        watches[event.index] = Watch(self._sources, event.index)
+                    yield from watches[event.index].add(event.text)
+        except StopIteration as end:
+            return end.value
+        finally:
+            events.close()
+
+    @cached_property
+    def _search(self) -> WordSearch:
+        return WordSearch(self.memory)
 
     @cached_property
     def _training_items(self) -> set[str]:
-        texts = (corpus.data.decode() for corpus in load_corpora(self._path))
-        return {item_key(item) for text in texts for item in text.split(END)}
+        return set(map(item_key, self._sources.data.decode().split(END)))

@@ -2,7 +2,6 @@ import pytest
 import torch
 
 from engine import device
-from engine.model import kernels
 from engine.model.kernels import Precision
 
 
@@ -55,8 +54,9 @@ def test_the_self_test_notices_wrong_numbers():
 
 
 def test_the_self_test_notices_attention_that_reads_ahead(monkeypatch):
-    attention = torch.nn.functional.scaled_dot_product_attention
-    monkeypatch.setattr(kernels, "attend", lambda *tensors: attention(*tensors[:3]))
+    fused = torch.nn.functional.scaled_dot_product_attention
+    unmasked = lambda *tensors, **_: fused(*tensors[:3])  # noqa: E731
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", unmasked)
     assert "future" in device.self_test(device.CPU, Precision())
 
 

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 from engine.model.config import preset_config
-from engine.model.gpt import GPT, ROTARY_BASE
+from engine.model.gpt import GPT
 
 REFERENCES = Path(
     os.environ.get("UNDERSTUDY_REFERENCES", Path(__file__).parents[4] / "shared" / "reference")
@@ -53,7 +53,7 @@ def test_the_default_preset_is_a_llama():
             num_hidden_layers=2,
             num_attention_heads=4,
             rms_norm_eps=config.epsilon,
-            rope_theta=ROTARY_BASE,
+            rope_theta=config.rotary_base,
             attention_bias=True,
         )
     )

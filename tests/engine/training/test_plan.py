@@ -33,7 +33,7 @@ def test_every_plan_can_be_run(size, seconds, speed, preset, script):
     config, plan = planned(size, seconds, speed, preset, *script)
     assert plan.batch % config.context == plan.micro_batch % config.context == 0
     assert 0 < plan.micro_batch <= plan.batch and 0 <= plan.dropout <= 0.5
-    assert config.context % plan.length_at(0, config) == 0
+    assert config.context % plan.length_at(0) == 0
     assert training_bytes(config) < (3e9 if speed is LAPTOP else 20e9)
 
 
@@ -50,8 +50,8 @@ def test_regularisation_follows_the_passes_over_the_text():
 
 def batches(tokens, tokenizer, is_list=False, **changes):
     plan = planned(10**8, 1)[1]
-    plan = replace(plan, batch=64, **changes)
-    return Batches(Material(tokens, is_list, [], 0), tokenizer, plan, 16)
+    plan = replace(plan, batch=64, span=16, **changes)
+    return Batches(Material(tokens, is_list, [], 0), tokenizer, plan)
 
 
 def test_a_pass_predicts_every_token_once():

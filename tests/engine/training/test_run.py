@@ -147,7 +147,7 @@ def test_training_longer_improves_the_model(model_name):
 def test_a_model_is_never_replaced_by_a_worse_one(model_name):
     before = weights(model_name)
     events = list(resume(model_name, settings=replace(COUNTED, steps=30, dropout=0.9)))
-    assert same(before, weights(model_name)) and "earlier model" in notices(events)
+    assert same(before, weights(model_name)) and "did not beat" in notices(events)
 
 
 @pytest.mark.parametrize("preset", ["auto", "char-gpt"])

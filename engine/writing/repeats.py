@@ -1,0 +1,39 @@
+"""The repetition penalty. It falls on phrases, so common words and names stay free."""
+
+import math
+from collections import defaultdict
+
+from engine.writing.sampling import Logits
+
+_FREE_BYTES = 8
+_BYTES_A_WORD = 5
+_RECALLED = 100  # Of each token's latest places.
+_LEAD = 24  # How many of a prompt's last tokens may be part of a repeat.
+
+
+class Repeats:
+    """A token that would go on repeating an earlier phrase is penalised for each word so far."""
+
+    def __init__(self, prompt: list[int], spellings: list[bytes], penalty: float) -> None:
+        self._spellings, self._cost = spellings, math.log(penalty) / _BYTES_A_WORD
+        self._tokens = prompt[:-_LEAD]
+        self._followers: dict[int, list[int]] = defaultdict(list)
+        self._runs: dict[int, int] = {}  # For each place, the bytes before it that match the end.
+        for place, token in enumerate(self._tokens, 1):
+            self._followers[token].append(place)
+        for token in prompt[-_LEAD:]:
+            self.add(token)
+
+    def add(self, token: int) -> None:
+        size, followers, runs = len(self._spellings[token]), self._followers[token], self._runs
+        self._runs = {place: runs.get(place - 1, 0) + size for place in followers[-_RECALLED:]}
+        self._tokens.append(token)
+        followers.append(len(self._tokens))
+
+    def penalise(self, logits: Logits) -> None:
+        longest: dict[int, int] = {}
+        for place, run in self._runs.items():
+            if run > longest.get(token := self._tokens[place], _FREE_BYTES):
+                longest[token] = run
+        for token, run in longest.items():
+            logits[token] -= self._cost * (run - _FREE_BYTES)
