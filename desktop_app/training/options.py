@@ -19,6 +19,7 @@ class Wait(QWidget):
         self.amount = named(QSpinBox(minimum=1, maximum=999), "Time to train")
         self.amount.setValue(round(DEFAULT_SECONDS / 60))
         self.unit = choice("Unit of time", {**UNITS})
+        self.unit.setMinimumWidth(self.unit.sizeHint().width() + 4)  # Room for the plural.
         self.unit.setCurrentIndex(self.unit.findData(60))
         self.amount.valueChanged.connect(self._agree)
         self._agree()

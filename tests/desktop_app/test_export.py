@@ -1,0 +1,81 @@
+"""Models leaving the library and coming into it."""
+
+import threading
+
+import pytest
+
+from desktop_app.models import chores
+from desktop_app.models.export import FORMATS, ExportDialog
+from engine.events import Transfer
+from engine.settings import EXPORT_FORMATS
+
+
+def _choose(user, kind):
+    user.menu("export")
+    dialog = user.window.findChild(ExportDialog)
+    dialog.formats.button([each.name for each in FORMATS].index(kind)).click()
+    return dialog
+
+
+@pytest.mark.parametrize("kind", EXPORT_FORMATS)
+def test_each_format_is_written_under_its_suffix(writer, tmp_path, kind):
+    writer.will_pick(tmp_path / "out")
+    writer.click("Export…", _choose(writer, kind))
+    writer.wait(lambda: "Exported" in writer.notices)
+    assert (tmp_path / ("out/config.json" if kind == "hf" else f"out.{kind}")).is_file()
+
+
+def test_nothing_is_replaced_unasked_and_an_export_comes_back(writer, tmp_path, model_name):
+    (path := tmp_path / f"{model_name}.understudy").write_text("precious")
+    writer.will_pick(path.with_suffix(""))
+    dialog = _choose(writer, "understudy")
+    writer.will_answer("Cancel")
+    writer.click("Export…", dialog)
+    assert not dialog.errand.running and path.read_text() == "precious"
+    writer.will_answer("Replace")
+    writer.click("Export…", dialog)
+    writer.wait(lambda: "Exported" in writer.notices)
+
+    models = writer.window.models
+    writer.will_pick(path)
+    writer.menu("import")
+    writer.wait(lambda: models.selected.name == f"{model_name} 2")
+    writer.wait(lambda: "did not come" in models.summary.sources.toolTip())
+    writer.generate()
+    assert writer.page.text()
+    writer.menu("longer")
+    assert writer.dialog().windowTitle() == "Add More Text"
+
+
+def test_a_failed_export_says_why_and_stays_open(writer, tmp_path):
+    (tmp_path / "file").touch()
+    writer.will_pick(tmp_path / "file" / "out.gguf")
+    writer.click("Export…", dialog := _choose(writer, "gguf"))
+    writer.wait(dialog.problem.text)
+    assert "out.gguf" in dialog.problem.text() and dialog.start.isEnabled()
+
+
+def test_an_export_can_be_cancelled(writer, tmp_path, monkeypatch):
+    closed = threading.Event()
+
+    def endless(*_):
+        try:
+            while not closed.wait(0.01):
+                yield Transfer(1, 2)
+        finally:
+            closed.set()
+
+    monkeypatch.setattr(chores, "send_out", endless)
+    writer.will_pick(tmp_path / "out")
+    writer.click("Export…", dialog := _choose(writer, "hf"))
+    writer.wait(lambda: 2 * dialog.errand.bar.value() == dialog.errand.bar.maximum() > 0)
+    writer.click("Cancel export", dialog)
+    writer.wait(closed.is_set)
+    assert dialog.start.isEnabled() and not writer.notices
+
+
+def test_a_file_that_is_no_model_is_not_imported(user, tmp_path):
+    (path := tmp_path / "Letter.understudy").write_text("Dear reader")
+    user.window.models.import_file(path)
+    user.wait(lambda: "Letter.understudy" in user.notices)
+    assert not chores.library().models()
