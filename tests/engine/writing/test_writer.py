@@ -1,9 +1,9 @@
 import itertools
 import random
+import re
 
 import pytest
-import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.events import Notice, Piece
@@ -13,7 +13,7 @@ from engine.settings import TrainingSettings, WritingSettings
 from engine.text.corpus import END, Corpus
 from engine.training.run import train
 from engine.training.scoring import score_text
-from engine.writing.prose import Ending
+from engine.writing.memory import Memory
 from engine.writing.sampling import Sampler
 from engine.writing.stream import Stream
 from engine.writing.writer import Writer
@@ -43,13 +43,13 @@ def lister(tmp_path_factory):
     return Writer(trained.path)
 
 
-def pieces(writer, prompt="", **settings):
-    events = writer.write(prompt, WritingSettings(**settings))
+def pieces(writer, prompt="", **choices):
+    events = writer.write(prompt, WritingSettings(**choices))
     return [event for event in events if isinstance(event, Piece)]
 
 
-def text(writer, prompt="", **settings):
-    return "".join(piece.text for piece in pieces(writer, prompt, **settings))
+def text(writer, prompt="", **choices):
+    return "".join(piece.text for piece in pieces(writer, prompt, **choices))
 
 
 @pytest.mark.parametrize(
@@ -92,36 +92,72 @@ def test_a_prompt_that_ends_in_a_space_goes_on_with_a_word(writer):
 
 @given(st.text(min_size=1, max_size=30))
 def test_streamed_pieces_join_to_the_whole(saved, whole):
+    class Scripted(Sampler):
+        def __call__(self, _):
+            return [next(script)]
+
     script = iter(tokens := saved.tokenizer.encode(whole).tolist())
-    stream = Stream(saved.model, saved.tokenizer, "", 1, lambda *_: torch.tensor([next(script)]))
+    stream = Stream(Memory(saved.model, saved.tokenizer), "", 1, Scripted(WritingSettings()))
     assert "".join(stream.advance()[0] for _ in tokens) == whole
 
 
-def test_sampling_follows_the_probabilities_and_avoids_forbidden_tokens():
-    logits = torch.tensor([0.9, 0.06, 0.03, 0.01]).log().expand(20_000, -1)
-    sample = Sampler(WritingSettings(temperature=1, top_k=2, seed=0))
-    counts = sample(logits, torch.tensor([True, False, False, False])).bincount(minlength=4)
-    assert counts[0] == counts[3] == 0 and counts[1] / counts[2] == pytest.approx(2, rel=0.05)
+def test_a_prompt_cut_anywhere_in_a_word_goes_on_as_that_word_does(writer):
+    for stem, word in ("The special attribute of the obj", "ect"), ("It is an attrib", "ute"):
+        for cut in range(len(word)):
+            written = text(writer, stem + word[:cut], temperature=0, length=5)
+            assert written.startswith(word[cut:])
 
 
-@pytest.mark.parametrize("size", [1, 3, 100])
-@pytest.mark.parametrize(
-    ("source", "kept"),
-    [
-        ("It was. A dark and stormy night.” And then", "It was. A dark and stormy night.”"),
-        (
-            "one two three four five six seven eight ninety ten",
-            "one two three four five six seven eight ninety",
-        ),
-        ("雪" * 31 + "。”他说", "雪" * 31 + "。”"),
-    ],
-)
-def test_writing_ends_with_a_sentence_or_a_word(source, kept, size):
-    ending, written = Ending(30), ""
-    for start in range(0, len(source), size):
-        if not ending.reached:
-            written += ending.admit(source[start : start + size])
-    assert written == kept
+def test_only_what_changed_is_read_again(trained_library, prose, monkeypatch):
+    writer, read = Writer(trained_library.find("Manual")), []
+    model, prompt = writer.memory.model, prose.data[:9000].decode()
+    reader = model.read
+    monkeypatch.setattr(
+        model, "read", lambda ids, cache: (read.append(ids.numel()), reader(ids, cache))
+    )
+    list(writer.warm(prompt))
+    assert sum(read) > model.config.context / 2
+    read.clear()
+    prompt += text(writer, prompt, extent="sentence", stop="e")
+    text(writer, prompt[:-2] + " so", length=1)
+    assert sum(read) < 8
+
+
+@given(st.lists(st.tuples(st.integers(0, 230), st.booleans()), min_size=2, max_size=4))
+@settings(max_examples=15)
+def test_what_was_read_before_changes_nothing(writer, saved, prose, uses):
+    for size, is_seeded in uses:
+        prompt = prose.data[:size].decode() + " it"
+        choice = {"length": 12, "seed": 1} if is_seeded else {"length": 12, "temperature": 0}
+        used, writer.memory = writer.memory, Memory(saved.model, saved.tokenizer)
+        fresh, writer.memory = text(writer, prompt, **choice), used
+        if is_seeded or len(used.window(prompt)) == len(used.encode(prompt)):
+            assert text(writer, prompt, **choice) == fresh
+
+
+def test_the_penalty_breaks_a_loop(writer):
+    def variety(penalty):
+        words = text(writer, "The", temperature=0, length=1500, repetition_penalty=penalty).split()
+        return len(set(zip(words, words[1:], words[2:], strict=False))) / len(words)
+
+    assert variety(1) < 0.3 and variety(WritingSettings().repetition_penalty) > 2 * variety(1)
+
+
+@pytest.mark.parametrize("written", [" object", " zebra", ","])
+def test_alternatives_are_whole_words_with_the_chances_that_writing_gives(writer, written):
+    plain = {"temperature": 1, "min_p": 0, "repetition_penalty": 1}
+    *_, found = writer.alternatives("The value of an", written, WritingSettings(**plain))
+    words, chances = zip(*found.words, strict=True)
+    assert written in words and len(set(words)) >= 8 and not any(" " in w.strip() for w in words)
+    assert list(chances) == sorted(chances, reverse=True) and min(chances) > 0 and sum(chances) < 1
+    stream = Stream(
+        writer.memory, "The value of an", 500, Sampler(WritingSettings(seed=0, **plain))
+    )
+    steps = [step for step in (stream.advance() for _ in range(10)) if step]
+    texts = ["".join(step[row] for step in steps) for row in range(500)]
+    spaced = [each for each in texts if not each[0].isalpha()]
+    share = sum(bool(re.match(re.escape(words[0]) + r"(?!\w)", each)) for each in spaced)
+    assert share / len(spaced) == pytest.approx(chances[0], abs=0.06)
 
 
 def test_a_list_model_writes_exactly_that_many_new_items(lister):

@@ -1,0 +1,45 @@
+"""The real bases. They are downloaded, so these run only with `-m real`."""
+
+import shutil
+
+import pytest
+
+from engine.bases.catalogue import BASES
+from engine.bases.download import download
+from engine.bases.folder import read_folder
+from engine.library.model_file import load_model
+from engine.model.gpt import assemble
+from engine.settings import TrainingSettings
+from engine.training.run import train
+from engine.training.scoring import score_text
+from engine.writing.writer import Writer
+from tests.references import (
+    assert_hf_export_is_faithful,
+    assert_llama_cpp_agrees,
+    assert_transformers_agrees,
+)
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("name", ["smollm2-135m", "gpt2"])
+def test_a_real_base_loads_tunes_writes_and_exports(name, prose, tmp_path):
+    list(download(name))
+    config, weights, tokenizer = read_folder(BASES[name].folder)
+    model = assemble(config, weights).float()
+    assert_transformers_agrees(BASES[name].folder, model, tokenizer, tolerance=1e-3)
+
+    *_, trained = train(prose, "Tuned", TrainingSettings(steps=6, seed=0, base=name, device="cpu"))
+    saved = load_model(trained.path)
+    assert trained.bits_per_byte < saved.record.curve[0].held_out
+
+    text = prose.data[:2500].decode()
+    exact, fast = (
+        score_text(each, tokenizer, text).bits_per_byte
+        for each in (saved.model, Writer(trained.path, "cpu").memory.model)
+    )
+    assert fast < 1.01 * exact
+
+    assert_hf_export_is_faithful(trained.path, tmp_path / "hf", tolerance=1e-3)
+    shutil.rmtree(tmp_path / "hf")
+    prompts = "The rain had stopped, and", "Всё смешалось в доме"
+    assert_llama_cpp_agrees(trained.path, tmp_path / "tuned.gguf", prompts)

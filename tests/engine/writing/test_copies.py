@@ -1,0 +1,110 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.events import Copied, Piece
+from engine.library.shelf import Library
+from engine.settings import WritingSettings
+from engine.text.corpus import Corpus
+from engine.writing.copies import Sources, Watch
+from engine.writing.writer import Writer
+
+BOAT = "Nobody in the village could say where the old boat had gone,\nor who had taken the oars."
+SNOW = "雪落在山上的时候村里没有人知道那条旧船去了哪里。"
+RAIN = "Дождь перестал к утру, и никто в деревне не знал, куда делась лодка."
+
+
+def sources(*texts):
+    return Sources([Corpus(t.encode(), "text", ((f"{n}.txt", 0),), 0) for n, t in enumerate(texts)])
+
+
+def spans(known, text, size=1):
+    watch, found = Watch(known), {}
+    for start in range(0, len(text), size):
+        found |= {each.start: each for each in watch.add(text[start : start + size])}
+    return list(found.values())
+
+
+@pytest.mark.parametrize("size", [1, 5, 1000])
+@pytest.mark.parametrize(
+    ("text", "passage", "source"),
+    [
+        (
+            "🙂 So the village could say where the old boat sank",
+            "the village could say where the old boat",
+            "0.txt",
+        ),
+        (
+            "A pillage could say where the old boat had gone, or then",
+            "could say where the old boat had gone, or",
+            "0.txt",
+        ),
+        ("他说村里没有人知道那条旧船去了何处", "村里没有人知道那条旧船去了", "1.txt"),
+        (
+            "Но к утру, и никто в деревне не знал ничего",
+            "к утру, и никто в деревне не знал",
+            "2.txt",
+        ),
+        ("But the village could say where the old men sat", None, None),
+        ("他说没有人知道那条旧船在何处", None, None),
+    ],
+)
+def test_whole_copied_words_are_found_and_short_phrases_left(text, passage, source, size):
+    found = spans(sources(BOAT, SNOW, RAIN), text, size)
+    assert [(text[each.start : each.end], each.source) for each in found] == (
+        [(passage, source)] if passage else []
+    )
+
+
+def test_a_passage_comes_with_what_surrounds_it():
+    [found] = spans(sources(BOAT), "If the village could say where the old boat was")
+    assert found.before + found.passage + found.after == BOAT
+
+
+@given(st.integers(0, 10**6), st.integers(1, 40))
+def test_the_spans_cover_what_a_plain_search_finds(seed, size):
+    generator = random.Random(seed)
+    vocabulary = ["".join(generator.choices("aбcé", k=generator.randint(4, 7))) for _ in range(40)]
+    old, new = generator.choices(vocabulary, k=300), []
+    for _ in range(6):
+        start = generator.randrange(300)
+        new += old[start : start + generator.randint(1, 14)]
+    known, text = f" {' '.join(old)} ", " ".join(new)
+    expected = set()
+    for first in range(len(new) - 7):
+        if f" {' '.join(new[first : first + 8])} " in known:
+            expected |= set(range(first, first + 8))
+    found = spans(sources(known), text, size)
+    assert all(text[each.start : each.end] in known for each in found)
+    marked = {text.count(" ", 0, at) for each in found for at in range(each.start, each.end)}
+    # A word is marked when it is complete, so the next letter may yet make it another word.
+    assert expected <= marked and len(marked - expected) <= 8 * sum(
+        text[each.end : each.end + 1].strip() != "" for each in found
+    )
+
+
+@pytest.fixture
+def parrot(model_name, prose):
+    """A writer whose model all but insists on reciting its training text."""
+    writer = Writer(Library().find(model_name))
+    script, logits = writer.memory.encode(prose.data[:2000].decode()), writer.memory.logits
+
+    def reciting(tokens, cache):
+        scores = logits(tokens, cache)
+        scores[:, script[cache.length]] += 40
+        return scores
+
+    writer.memory.logits = reciting
+    return writer
+
+
+@pytest.mark.parametrize("avoid", [False, True])
+def test_reciting_is_marked_unless_it_is_avoided(parrot, prose, avoid):
+    events = list(parrot.write("", WritingSettings(length=300, seed=0, avoid_copying=avoid)))
+    text = "".join(event.text for event in events if isinstance(event, Piece))
+    found = [event for event in events if isinstance(event, Copied)]
+    assert len(text) >= 300 and bool(found) != avoid
+    assert all(text[each.start : each.end] == each.passage for each in found)
+    assert all(each.source == "prose.txt" for each in found)
