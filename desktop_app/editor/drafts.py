@@ -16,7 +16,7 @@ class Draft:
     """A running window holds the lock of its draft, so any other draft was left by a crash."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self._path = path or _folder() / f"{secrets.token_hex(8)}.json"
+        self._path = path or _folder() / f"{secrets.token_hex(8)}.txt"
         self._lock = self._path.with_suffix(".lock")
         self._held: ExitStack | None = None
 
@@ -24,11 +24,13 @@ class Draft:
         self._hold()
         path = manuscript.path and str(manuscript.path)
         fields = asdict(manuscript) | {"path": path, "mark": manuscript.mark.hex()}
-        write_atomically(self._path, json.dumps(fields).encode())
+        text = fields.pop("stored").encode(errors="surrogatepass")  # Legible in any editor.
+        write_atomically(self._path, json.dumps(fields).encode() + b"\n" + text)
 
     def read(self) -> Manuscript:
         self._hold()
-        fields = json.loads(self._path.read_bytes())
+        header, _, text = self._path.read_bytes().partition(b"\n")
+        fields = json.loads(header) | {"stored": text.decode(errors="surrogatepass")}
         path = fields["path"] and Path(fields["path"])
         return Manuscript(**fields | {"path": path, "mark": bytes.fromhex(fields["mark"])})
 
@@ -54,7 +56,7 @@ class Draft:
 
 def abandoned_drafts() -> Iterator[tuple[Draft, Manuscript]]:
     """Newest first. Each is held from now on, so that no other window offers it as well."""
-    for path in sorted(_folder().glob("*.json"), key=_modified, reverse=True):
+    for path in sorted(_folder().glob("*.txt"), key=_modified, reverse=True):
         draft = Draft(path)
         try:
             yield draft, draft.read()

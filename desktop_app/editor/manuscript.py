@@ -4,7 +4,6 @@ import codecs
 import hashlib
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -19,7 +18,8 @@ from engine.text.work import Unreadable
 
 LARGEST_CHARACTERS = 20_000_000  # Qt's editor would freeze the window over much more.
 # Qt takes every one of these as the end of a paragraph, and forgets which it was.
-_LINE_END = re.compile("(\r\n|[\r\n\u2029\ufdd0\ufdd1])")
+_OTHER_ENDS = ("\r\n", "\r", "\u2029", "\ufdd0", "\ufdd1")
+_LINE_END = re.compile(f"({'|'.join(_OTHER_ENDS)}|\n)")
 _MARKS = {  # UTF-32 first, because its mark starts with that of UTF-16.
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -47,7 +47,10 @@ class Manuscript:
 
     @property
     def text(self) -> str:
-        return _LINE_END.sub("\n", self.stored)
+        text = self.stored
+        for end in _OTHER_ENDS:
+            text = text.replace(end, "\n") if end[0] in text else text
+        return text
 
     def edited(self, text: str) -> "Manuscript":
         return replace(self, stored=self._with_line_ends(text))
@@ -79,13 +82,17 @@ class Manuscript:
         return replace(saved, fingerprint=_fingerprint(data))
 
     def _with_line_ends(self, text: str) -> str:
-        parts = _LINE_END.split(self.stored)
-        old_lines, old_ends = parts[::2], parts[1::2]
-        counts = Counter(old_ends)
+        # Counting is many times faster than splitting, and this runs for every draft.
+        stored = self.stored
+        counts = {end: stored.count(end) if end[0] in stored else 0 for end in ("\n", *_OTHER_ENDS)}
+        for half in "\r\n":
+            counts[half] -= counts["\r\n"]
         usual = max(("\n", "\r\n", "\r"), key=counts.__getitem__)
-        if counts.keys() <= {usual}:
+        if counts[usual] == sum(counts.values()):
             return text.replace("\n", usual)
         # A file with mixed line ends: each line that is still there keeps its own.
+        parts = _LINE_END.split(stored)
+        old_lines, old_ends = parts[::2], parts[1::2]
         *lines, last = text.split("\n")
         ends = [usual] * len(lines)
         for start, new_start, size in _counterparts(old_lines[:-1], lines):

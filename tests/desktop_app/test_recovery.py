@@ -25,7 +25,7 @@ def eager(monkeypatch):
 
 
 def _drafts(home):
-    return list((home / "drafts").glob("*.json"))
+    return list((home / "drafts").glob("*.txt"))
 
 
 def _leave_draft(text):
@@ -62,7 +62,7 @@ def test_a_recovered_file_keeps_its_encoding_and_line_ends(eager, launch, home, 
 def test_every_draft_is_offered(launch, home, tmp_path):
     (path := tmp_path / "other.txt").write_text("Other")
     _leave_draft("Left behind")
-    (home / "drafts" / "damaged.json").write_text("[")
+    (home / "drafts" / "damaged.txt").write_text("[")
     user = launch(path)
     user.wait(lambda: user.page.text() == "Other")
     user.click("Restore")
