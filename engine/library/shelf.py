@@ -7,18 +7,19 @@ import unicodedata
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from engine.errors import UnderstudyError
 from engine.events import Transfer
 from engine.files import data_directory, exclusively
 from engine.library.moves import Mover, copy_files
-from engine.library.record import SUFFIX, Record, read_record
+from engine.library.record import SUFFIX, Record, read_record, reading
 
 LONGEST_NAME = 60  # At four bytes a character, still within a file name's 255.
 # The rules of all three systems apply everywhere, so that a library can move between them.
 _FORBIDDEN = re.compile(r'[\x00-\x1f\x7f\ud800-\udfff/\\:*?"<>|]')
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_RESERVED = re.compile(r"(con(in\$|out\$)?|prn|aux|nul|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,18 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+@lru_cache(maxsize=2048)
+def _record(path: Path, _version: tuple[int, ...]) -> Record:
+    """A window lists the library at each save of a run, so unchanged files are not read again."""
+    return read_record(path)
+
+
 def _describe(path: Path) -> SavedModel:
     try:
-        return SavedModel(path.stem, path, read_record(path))
+        with reading(path):
+            status = path.stat()
+        version = status.st_ino, status.st_size, status.st_mtime_ns
+        return SavedModel(path.stem, path, _record(path, version))
     except UnderstudyError as error:
         return SavedModel(path.stem, path, None, str(error))
 

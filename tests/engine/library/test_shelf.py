@@ -103,7 +103,7 @@ def test_a_copy_can_be_cancelled_and_listing_does_not_disturb_it(library):
 
 
 @pytest.mark.parametrize("change", [rename, duplicate])
-@pytest.mark.parametrize("name", ["taken", "../up", ""])
+@pytest.mark.parametrize("name", ["taken", "../up", "", "CONIN$", "com² .x"])
 def test_taken_and_unusable_names_are_refused(library, change, name):
     duplicate(library, "Taken")
     with pytest.raises(UnderstudyError, match="name"):
