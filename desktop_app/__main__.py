@@ -1,18 +1,32 @@
 """The `understudy` command: a subcommand, or the window."""
 
+import os
 import sys
 from pathlib import Path
 
 COMMANDS = ("train", "write", "score", "read", "models", "export", "import")
 
 
+def wants_window(arguments: list[str]) -> bool:
+    """Even for a file that is missing, since a file manager has no console to say so in."""
+    if any(each.startswith("-") for each in arguments):
+        return False
+    if not arguments:
+        return True
+    first = arguments[0]
+    is_bare_word = "." not in first and Path(first).name == first  # Perhaps a mistyped command.
+    return first not in COMMANDS and (not is_bare_word or os.path.lexists(first))
+
+
 def main() -> int:
+    for name in "stdout", "stderr":  # A windowed build has neither, and libraries assume both.
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     arguments = sys.argv[1:]
-    first = arguments[0] if arguments else None
-    if first is None or (len(arguments) == 1 and first not in COMMANDS and Path(first).is_file()):
+    if wants_window(arguments):
         from desktop_app.app import run
 
-        return run(Path(first) if first else None)
+        return run(Path(arguments[0]) if arguments else None)
     from desktop_app.cli.main import run_command
 
     return run_command(arguments)

@@ -4,6 +4,7 @@ import ctypes
 import math
 import os
 import platform
+import sys
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -69,7 +70,7 @@ def _tune_cpu() -> None:
     """Both settings belong to the calling thread."""
     torch.set_num_threads(torch.get_num_threads())
     torch.set_flush_denormal(True)  # Tiny probabilities would slow every product they enter.
-    if platform.libc_ver()[0] == "glibc":
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         # glibc hands large blocks back to the system at once, so every step would fault its
         # activations in again. These are M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
         libc = ctypes.CDLL(None)

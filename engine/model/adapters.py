@@ -1,6 +1,7 @@
-"""Tuning a base: its matrices stay fixed, and a low-rank correction to each is learned."""
+"""Tuning a base: its weights stay fixed, and some matrices get a correction of low rank."""
 
 import copy
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -13,36 +14,36 @@ from engine.model.layers import Linear
 _NARROW, _WIDEN = ".narrow", ".widen"
 
 
-class Adapted(nn.Module):
+class Adapted(Linear):
+    """Its matrix is `weight + widen @ narrow`."""
+
     def __init__(self, layer: Linear, rank: int, generator: torch.Generator) -> None:
-        super().__init__()
-        self.weight: Tensor
-        self.register_buffer("weight", layer.weight.detach(), persistent=False)
-        self.bias = layer.bias
+        nn.Module.__init__(self)
+        self.weight, self.bias = layer.weight, layer.bias
         outputs, inputs = layer.weight.shape
         self.narrow = nn.Parameter(torch.randn(rank, inputs, generator=generator) * inputs**-0.5)
         self.widen = nn.Parameter(torch.zeros(outputs, rank))
 
-    def forward(self, x: Tensor, precision: Precision) -> Tensor:
+    def forward(self, x: Tensor, precision: Precision) -> Tensor:  # type: ignore[override]
         narrowed = functional.linear(x, cast(self.narrow, x))
-        fixed = precision.linear(x, self.weight, self.bias)
-        return fixed.addmm_(narrowed, cast(self.widen, x).T)
+        return super().forward(x, precision).addmm_(narrowed, cast(self.widen, x).T)
+
+    def for_loss(self) -> tuple[Tensor, Tensor | None]:
+        """The head's adapter is not trained. It is a bias, for `narrow @ x` is always about 1."""
+        return self.weight, self.widen.detach()[:, 0]
 
 
 def adapt(model: GPT, rank: int, layers: int, seed: int) -> None:
-    """Leave as parameters only the last layers' new adapters, their vectors and the final norm."""
+    """Give the last layers and the head adapters, which become the only parameters."""
     generator = torch.Generator().manual_seed(seed)
-    upper = model.blocks[len(model.blocks) - layers :]
-    for parent in list(upper.modules()):
+    for parent in list(model.blocks[len(model.blocks) - layers :].modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, Linear):
                 setattr(parent, name, Adapted(layer, rank, generator))
-    learning = {*upper.parameters(), *model.final_norm.parameters()}
+    model.head = Adapted(model.own_head(), 1, generator)
     for module in model.modules():
-        for name, parameter in list(module.named_parameters(recurse=False)):
-            if parameter in learning:
-                parameter.data = parameter.data.float()
-            else:
+        for name in "weight", "bias":
+            if (parameter := getattr(module, name, None)) is not None:
                 delattr(module, name)
                 module.register_buffer(name, parameter.detach(), persistent=False)
 
@@ -68,14 +69,12 @@ def twin(model: GPT) -> GPT:
 
 
 def merge(model: GPT, learned: dict[str, Tensor]) -> None:
-    """Put what tuning learned into the float32 base itself."""
+    """Put the adapters into the float32 base itself."""
+    model.head, model.config = model.own_head(), replace(model.config, tied=False)
     weights = model.state_dict()
+    layers = {name.rpartition(".")[0] for name in learned}
     try:
-        for name, tensor in learned.items():
-            if name.endswith(_WIDEN):
-                layer = name.removesuffix(_WIDEN)
-                weights[f"{layer}.weight"].addmm_(tensor, learned[layer + _NARROW])
-            elif not name.endswith(_NARROW):
-                weights[name].copy_(tensor)
+        for layer in layers:
+            weights[f"{layer}.weight"].addmm_(learned[layer + _WIDEN], learned[layer + _NARROW])
     except RuntimeError as error:
         raise ValueError("the adapters do not fit the base") from error

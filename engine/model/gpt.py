@@ -106,14 +106,14 @@ class GPT(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """Logits (rows, length, vocabulary) for ids (rows, length)."""
-        return self._logits(self._features(ids)).unflatten(0, ids.shape)
+        return self._logits(self.features(ids)).unflatten(0, ids.shape)
 
     def next_logits(self, ids: Tensor, cache: Cache) -> Tensor:
         """Logits (rows, vocabulary) for what follows the cached tokens and then `ids`."""
-        return self._logits(self._features(ids, cache).view(*ids.shape, -1)[:, -1])
+        return self._logits(self.features(ids, cache).view(*ids.shape, -1)[:, -1])
 
     def read(self, ids: Tensor, cache: Cache) -> None:
-        self._features(ids, cache)
+        self.features(ids, cache)
 
     def loss(
         self,
@@ -123,8 +123,8 @@ class GPT(nn.Module):
         visible: Tensor | None = None,
     ) -> Tensor:
         """Mean cross-entropy. Input tokens where `visible` is 0 are blanked."""
-        features = self._features(ids, None, dropout, visible)
-        head = (self.head.weight, self.head.bias) if self.head else (self.tokens.weight, None)
+        features = self.features(ids, None, dropout, visible)
+        head = self.head.for_loss() if self.head else (self.tokens.weight, None)
         return kernels.HeadLoss.apply(features, *head, targets, self.precision)
 
     def scaled_weights(self, scale: float) -> dict[str, Tensor]:
@@ -135,12 +135,19 @@ class GPT(nn.Module):
             for name, tensor in self.state_dict().items()
         }
 
+    def own_head(self) -> Linear:
+        """The head or, if it is tied to the embedding, a new one that equals it."""
+        head = self.head or Linear(1, 1, bias=False)
+        if not self.head:
+            head.weight = nn.Parameter(self.tokens.weight.clone(), requires_grad=False)
+        return head
+
     def _logits(self, features: Tensor) -> Tensor:
         if self.head:
             return self.head(features, self.precision)
         return self.precision.linear(features, self.tokens.weight, None)
 
-    def _features(
+    def features(
         self,
         ids: Tensor,
         cache: Cache | None = None,

@@ -12,6 +12,9 @@ class Linear(nn.Linear):
     def forward(self, x: Tensor, precision: Precision) -> Tensor:  # type: ignore[override]
         return precision.linear(x, self.weight, self.bias)
 
+    def for_loss(self) -> tuple[Tensor, Tensor | None]:
+        return self.weight, self.bias
+
 
 class LayerNorm(nn.LayerNorm):
     def forward(self, x: Tensor) -> Tensor:

@@ -90,9 +90,7 @@ def _fold_gain(parent: nn.Module, name: str, reader: Linear) -> None:
 @torch.no_grad()
 def quantise(model: GPT, typical: Tensor, kernel: Kernel) -> None:
     """Turn a float32 model into one that can only write. `typical` is a row of tokens."""
-    if model.head is None:
-        model.head = Linear(1, 1, bias=False)
-        model.head.weight = nn.Parameter(model.tokens.weight.clone())
+    model.head = model.own_head()
     block: Any
     for block in model.blocks:
         _fold_gain(block, "attention_norm", block.attention.qkv)

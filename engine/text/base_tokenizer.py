@@ -22,6 +22,7 @@ class BaseTokenizer(Tokenizer):
             self._backend = tokenizers.Tokenizer.from_str(definition)
         except Exception as error:  # The library raises nothing more particular.
             raise ValueError("the tokenizer cannot be read") from error
+        self._backend.model._resize_cache(0)  # It would never be freed.
         self._backend.no_truncation()
         self._backend.no_padding()
         self._backend.encode_special_tokens = True  # In a user's text, their names are just text.

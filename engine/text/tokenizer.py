@@ -117,7 +117,8 @@ class SubwordTokenizer(Tokenizer):
             self._ids[left + right]: (self._ids[left], self._ids[right]) for left, right in merges
         }
         self.spellings = [bytes(self._ids[letter] for letter in symbol) for symbol in symbols]
-        self.backend = _backend(models.BPE(self._ids, merges))
+        # The library never frees a tokenizer's cache of words, which gains little.
+        self.backend = _backend(models.BPE(self._ids, merges, cache_capacity=0))
 
     @classmethod
     def learn(cls, texts: list[str], vocabulary: int) -> "SubwordTokenizer":

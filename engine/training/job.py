@@ -54,7 +54,8 @@ class Job:
         stopped, standing = (stop or Event()).is_set, start.standing
         form, config = self.corpora[0].form, self.model.config
         # Text that the budget cannot use is not tokenised.
-        split = split_corpora(self.corpora, round(2 * standing.plan.tokens * self.bytes_per_token))
+        usable = round(2 * standing.plan.tokens * self.bytes_per_token)
+        split = split_corpora(self.corpora, max(usable, tuning.COUNTED_BYTES if self.base else 0))
         if split.flattered:
             yield Notice("This text repeats itself so much that its score means little.")
         parts, waiting = [], Progress(0.0, standing.plan.seconds or 0.0, standing.earlier_steps)

@@ -20,7 +20,7 @@ from engine.text.tokenizer import Tokenizer
 from engine.training.checkpoint import Checkpoint, Standing, save_checkpoint
 from engine.training.material import Material
 from engine.training.scoring import bits
-from engine.writing.sample import write_sample
+from engine.writing.sample import first_words, write_sample
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,12 @@ class Keeper:
         return score
 
     def sample(self, model: GPT, seconds: float) -> Sample:
-        self._samples.append(
-            Sample(write_sample(model, self.subject.tokenizer, self.subject.form), seconds)
-        )
+        subject, prompt = self.subject, ""
+        if subject.base and subject.form == "text":
+            unseen = subject.material.held_out[0].flatten()
+            prompt = first_words(subject.tokenizer.decode(unseen[unseen >= 0].tolist()))
+        text = write_sample(model, subject.tokenizer, subject.form, prompt)
+        self._samples.append(Sample(text, seconds))
         return self._samples[-1]
 
     def save_checkpoint(self, state: dict[str, Tensor]) -> None:

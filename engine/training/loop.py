@@ -45,9 +45,8 @@ class Loop:
     def _run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
         standing = self._standing
         over = False
-        if self._subject.base and not standing.curve:  # So the result is never worse than the base.
-            yield from self._check()
-            self._earlier_best = self._keeper.best
+        if self._subject.base and standing.steps == 0:
+            yield from self._begin_tuning(stopped)
         while not stopped() and (yield from self._step(stopped)):
             if over := self._fraction() >= 1 or self._is_overfitting():
                 break
@@ -60,6 +59,15 @@ class Loop:
             yield self._progress()
         if self._keeper.best or standing.steps:
             yield from self._end(finished=over)
+
+    def _begin_tuning(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
+        if not self._standing.curve:  # The untouched base competes, so nothing worse is ever kept.
+            yield from self._check()
+            self._earlier_best = self._keeper.best
+        for _ in self._trainer.favour_tokens(self._subject.material.tokens):
+            yield self._progress()
+            if stopped():
+                return
 
     def _step(self, stopped: Callable[[], bool]) -> Generator[TrainingEvent, None, bool]:
         standing, trainer = self._standing, self._trainer

@@ -1,4 +1,4 @@
-"""Muon for the blocks' matrices and AdamW for everything else.
+"""Muon for the blocks' matrices and AdamW for everything else, adapters included.
 
 torch.optim is avoided: its first use imports the compiler, which takes longer than a short run.
 """
@@ -85,32 +85,29 @@ class _AdamW:
         )
 
 
-def _muons(model: GPT, ending: str, rate: float) -> list[_Muon]:
-    shapes: dict[torch.Size, list[Tensor]] = defaultdict(list)
-    for name, parameter in model.blocks.named_parameters():
-        if parameter.dim() == 2 and name.endswith(ending):
-            shapes[_wide(parameter).shape].append(parameter)
-    return [_Muon(matrices, rate, model.precision.dtype) for matrices in shapes.values()]
-
-
-def _vectors(model: GPT, rate: float) -> _AdamW:
-    return _AdamW([each for each in model.parameters() if each.dim() == 1], rate, decay_share=0)
-
-
 def _for_whole(model: GPT) -> list[_Muon | _AdamW]:
+    shapes: dict[torch.Size, list[Tensor]] = defaultdict(list)
+    for parameter in model.blocks.parameters():
+        if parameter.dim() == 2:
+            shapes[_wide(parameter).shape].append(parameter)
+    vectors: list[Tensor] = [each for each in model.parameters() if each.dim() == 1]
     # The classic presets start from small embeddings, so theirs must move in small steps.
     modern = model.config.embedding_norm
     tables = [model.head, model.positions, None if modern else model.tokens]
     return [
-        *_muons(model, "weight", 0.028),
-        _vectors(model, 0.02 if modern else 0.005),
+        *(_Muon(matrices, 0.028, model.precision.dtype) for matrices in shapes.values()),
+        _AdamW(vectors, rate=0.02 if modern else 0.005, decay_share=0),
         _AdamW([table.weight for table in tables if table], rate=0.006, decay_share=6),
         *([_AdamW([model.tokens.weight], rate=0.5, decay_share=0.1)] if modern else []),
     ]
 
 
 def _for_adapters(model: GPT) -> list[_Muon | _AdamW]:
-    return [*_muons(model, "narrow", 0.01), *_muons(model, "widen", 0.01), _vectors(model, 0.001)]
+    named = list(model.blocks.named_parameters())
+    return [
+        _AdamW([each for name, each in named if name.endswith(ending)], rate, decay_share=0)
+        for ending, rate in (("narrow", 0.001), ("widen", 0.003))
+    ]
 
 
 class Optimiser:

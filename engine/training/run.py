@@ -53,7 +53,7 @@ def train(
         sample, text = material.survey([corpus])
         base = None if settings.base is None else obtain(settings.base)
         if base:
-            model, tokenizer = tuning.adapted_base(base, corpus.form != "text", seed)
+            model, tokenizer = tuning.adapted_base(base, corpus.form != "text", budget, seed)
             tokenizer = material.extend(tokenizer, [corpus])
             _require_room(model.config, choice, base)
         else:

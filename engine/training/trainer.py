@@ -10,8 +10,9 @@ from engine.errors import UnderstudyError
 from engine.model.adapters import twin
 from engine.model.dropout import Dropout
 from engine.model.gpt import GPT
-from engine.text.tokenizer import Tokenizer
+from engine.text.tokenizer import Tokenizer, Tokens
 from engine.training.batches import Batch, Batches
+from engine.training.favour import favour_tokens
 from engine.training.material import Material
 from engine.training.optimiser import Optimiser
 from engine.training.plan import Plan
@@ -42,6 +43,10 @@ class Trainer:
         for name, tensor in self.state.items():
             tensor.copy_(state[name])
         self._nats_per_byte.clear()
+
+    def favour_tokens(self, tokens: Tokens) -> Iterator[None]:
+        yield from favour_tokens(self.model, tokens)
+        self.average.load_state_dict(self.model.state_dict())
 
     def step(self, number: int, fraction: float, rate_scale: float) -> Iterator[None]:
         """Yields between micro-batches. A step that is abandoned there changes nothing."""

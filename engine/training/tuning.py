@@ -12,23 +12,29 @@ from engine.model.gpt import GPT
 from engine.text.tokenizer import Tokenizer
 from engine.training.plan import Budget, Plan
 
-RANK = 16
-SHARE = 1.0
-SPAN = 256
-BATCH = 256
-RATE = 1.0
-_HELD_OUT_BYTES = 5000
-_MOST_PASSES = 4  # A base learns a text by heart far sooner than a new model does.
+COUNTED_BYTES = 2_000_000  # However short the time, this much of the text is tokenised.
+_RANK = 16
+_ROW = 128
+_LONG_RUN = 150_000  # Tokens. A shorter run learns as much from the upper layers alone.
+_HELD_OUT_BYTES = 3600
+_MOST_PASSES = 3  # A base learns a text by heart far sooner than a new model does.
 
 
-def adapted_base(origin: Origin, is_list: bool, seed: int) -> tuple[GPT, Tokenizer]:
+def adapted_base(origin: Origin, is_list: bool, budget: Budget, seed: int) -> tuple[GPT, Tokenizer]:
     config, tensors = read_base(origin)
     with reading(stored_path(origin.identity)):
         model, tokenizer = open_base(config, tensors)
     if is_list:
         model.config = replace(config, item_end=tokenizer.end)
-    adapters.adapt(model, RANK, math.ceil(SHARE * config.layers), seed)
+    share = 1 if _tokens(config, budget) > _LONG_RUN else 0.4
+    adapters.adapt(model, _RANK, math.ceil(share * config.layers), seed)
     return model, tokenizer
+
+
+def _tokens(config: Config, budget: Budget) -> float:
+    if budget.seconds and budget.speed:
+        return budget.seconds * budget.speed.flops / (2.5 * config.active_weights)
+    return (budget.steps or 1) * _ROW
 
 
 def thinned(held_out: list[str]) -> list[str]:
@@ -44,35 +50,33 @@ def make_plan(
     seed: int,
     trained_tokens: int = 0,
 ) -> Plan:
-    span = min(SPAN, config.context)
-    most_tokens = max(_MOST_PASSES * supply, 12 * span)
-    if budget.seconds and budget.speed:
-        # Fixed weights need no gradient, and large products run nearer to the machine's peak.
-        tokens = min(budget.seconds * budget.speed.flops / (3 * config.active_weights), most_tokens)
-    else:
-        tokens = (budget.steps or 1) * span
-    rows = max(1, round(math.sqrt(tokens / 40_000))) if budget.steps is None else BATCH // SPAN
+    tokens, most_tokens, rows = _tokens(config, budget), max(_MOST_PASSES * supply, 8 * _ROW), 1
+    if budget.steps is None:
+        tokens = min(tokens, most_tokens)
+        rows = max(1, round(math.sqrt(tokens / 12_000)))
+    span = min(_ROW * (2 if rows > 1 else 1), config.context)
+    is_gpu = budget.speed is not None and budget.speed.flops > 2e12
     return Plan(
         seconds=budget.seconds,
         steps=budget.steps,
-        tokens=round(max(tokens, 20 * span)),
+        tokens=round(tokens),
         most_tokens=round(most_tokens),
         span=span,
         grows=False,
-        batch=rows * span,
-        micro_batch=span * (1 if not budget.speed or budget.speed.flops < 2e12 else 8),
-        rate=RATE * math.sqrt(tokens / (tokens + trained_tokens)),
+        batch=span * math.ceil(rows * _ROW / span),
+        micro_batch=span * (8 if is_gpu else 1),
+        rate=math.sqrt(tokens / (tokens + trained_tokens)),
         dropout=dropout or 0.0,
         weight_decay=0.0,
         splitting=0.0,
         blanking=0.0,
-        averaging=0.05,
+        averaging=0.1,
         seed=seed,
     )
 
 
 def training_bytes(config: Config) -> int:
     """The fixed weights, while they are converted, and one row's activations."""
-    return 6 * config.parameters + SPAN * 4 * config.layers * (
+    return 7 * config.parameters + 8 * _ROW * config.layers * (
         12 * config.width + 4 * config.hidden
     )

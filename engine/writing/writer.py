@@ -34,7 +34,10 @@ class Writer:
         self.record, self._sources = loaded.record, Sources(corpora)
         self._is_checked = bool(corpora) and not self.record.text_is_partial
         middle = len(self._sources.data) // 2
-        speed_up(loaded.model, loaded.tokenizer, self._sources.text(middle, middle + 400))
+        excerpt = self._sources.text(middle, middle + 600)
+        speed_up(loaded.model, loaded.tokenizer, excerpt)
+        # With nothing to go on, a base would start a web page.
+        self._lead = (excerpt.rsplit("\n", 1)[0].strip() or "* * *") + "\n\n" if loaded.base else ""
         self.memory = Memory(loaded.model, loaded.tokenizer)
 
     def write(
@@ -51,7 +54,7 @@ class Writer:
         avoided = self._sources if settings.avoid_copying else None
         events: Generator[WritingEvent, None, int]
         if is_prose:
-            events = write_prose(self.memory, prompt, settings, avoided)
+            events = write_prose(self.memory, self._led(prompt), settings, avoided)
         else:
             events = write_items(self.memory, prompt, settings, avoided, self._training_items)
         start = time.perf_counter()
@@ -62,16 +65,20 @@ class Writer:
         """Read a prompt ahead of time, so that writing from it starts at once."""
         if self.record.form == "text":
             self.memory.starting_with(b" ")  # Its first use sorts the tokens.
-            for _ in self.memory.read(self.memory.window(prompt.replace(END, ""))):
+            for _ in self.memory.read(self.memory.window(self._led(prompt.replace(END, "")))):
                 yield Searching()
 
     def alternatives(
         self, prompt: str, written: str = "", settings: WritingSettings = _USUAL
     ) -> Generator[Searching | Alternatives, None, None]:
         """Words that could follow, each with its leading space. `written` is always among them."""
-        prompt = ("" if self.record.form == "text" else END) + prompt.replace(END, "")
+        prompt = prompt.replace(END, "")
+        prompt = self._led(prompt) if self.record.form == "text" else END + prompt
         for found in self._search.run(prompt, written, max(settings.temperature, 0.3)):
             yield found or Searching()
+
+    def _led(self, prompt: str) -> str:
+        return prompt if prompt.strip() else self._lead or prompt
 
     def _checked(
         self, events: Generator[WritingEvent, None, int]

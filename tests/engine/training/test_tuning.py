@@ -14,7 +14,7 @@ from engine.model.gpt import assemble
 from engine.model.kernels import Precision
 from engine.settings import TrainingSettings, WritingSettings
 from engine.text.corpus import END, Corpus
-from engine.training import tuning
+from engine.training import favour
 from engine.training.run import resume, train
 from engine.writing.writer import Writer
 
@@ -42,7 +42,7 @@ def test_tuning_beats_the_base_and_the_base_is_stored_once(
 
 
 def test_the_result_is_never_worse_than_the_base(prose, settings, tiny_base, monkeypatch):
-    monkeypatch.setattr(tuning.Plan, "rate_at", lambda *_: -1.0)
+    monkeypatch.setattr(favour, "_TRUST", -1)
     *events, trained = train(prose, "Ruined", replace(settings, steps=3))
     base = assemble(*read_folder(tiny_base)[:2])
     assert torch.equal(load_model(trained.path).model(IDS), base(IDS))
@@ -83,8 +83,9 @@ def test_the_gradients_are_those_of_transformers(tiny_base, precision):
     adapters.settle(model.requires_grad_(), precision)
     theirs(IDS, labels=IDS).loss.backward()
     model.loss(IDS[:, :-1], IDS[:, 1:]).backward()
-    ours = model.blocks[0].attention_norm.weight.grad
-    right = theirs.model.layers[0].input_layernorm.weight.grad
+    layer = model.blocks[0].attention.out
+    ours = layer.widen.grad
+    right = theirs.model.layers[0].self_attn.o_proj.weight.grad @ layer.narrow.T
     assert (ours - right).norm() < (
         0.1 if precision.dtype == torch.bfloat16 else 1e-4
     ) * right.norm()

@@ -1,0 +1,77 @@
+"""Stored files keep opening, and an altered one either loads or gets a clear error."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from engine.errors import UnderstudyError
+from engine.events import Piece
+from engine.library.model_file import load_model
+from engine.library.tensor_file import from_json, read_tensors, to_json, write_tensors
+from engine.settings import TrainingSettings, WritingSettings
+from engine.training.run import resume
+from engine.training.scoring import score_text
+from engine.writing.writer import Writer
+
+STORED = Path(__file__).parents[2] / "inputs" / "format-1"
+SCORES = {"scratch": 4.57496, "tuned": 5.84065}
+TEXT = "The lamp was lit, and the harbour lay still under the rain."
+ODD = [None, True, False, -1, 0, 1, 3, 10**6, 10**30, 0.5, 1e308, "", "x", "\ud800", [], [[]], {}]
+
+
+@pytest.mark.parametrize("name", SCORES)
+def test_a_file_of_format_1_opens_whole(name, prose, tmp_path):
+    saved = load_model(
+        path := shutil.copy(STORED / f"{name}.understudy", tmp_path / "m.understudy")
+    )
+    assert saved.record.steps == 40 and saved.record.curve
+    score = score_text(saved.model, saved.tokenizer, TEXT).bits_per_byte
+    assert score == pytest.approx(SCORES[name], abs=1e-4)
+    *_, trained = resume(path, prose, TrainingSettings(steps=2))
+    assert trained.steps == 42
+
+
+def altered(value, generator):
+    """One part, at any depth, is removed or replaced by something odd."""
+    if not value or not isinstance(value, dict | list) or generator.random() < 0.05:
+        return generator.choice(ODD)
+    key = generator.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    if generator.random() < 0.1:
+        del value[key]
+    else:
+        value[key] = altered(value[key], generator)
+    return value
+
+
+def mutate(source, target, seed):
+    """The checksum is made right again, so that the change reaches the code behind it."""
+    generator, (tensors, metadata) = random.Random(seed), read_tensors(source)
+    part = generator.choice(["config", "config", "record", "tokenizer", "tensor"])
+    if part == "tokenizer":
+        name = next(name for name in tensors if name.endswith("tokenizer"))
+        tensors[name] = from_json(altered(to_json(tensors[name]), generator))
+    elif part == "tensor":
+        tensor = tensors.pop(name := generator.choice(sorted(tensors)))
+        changes = [tensor[:1], tensor[:0], tensor[None], tensor.long(), tensor.double(), tensor[0]]
+        changes += [tensor * torch.nan, tensor * 0, tensor.half()]
+        tensors[generator.choice([name, name, name, f"{name}x"])] = generator.choice(changes)
+    else:
+        metadata[part] = json.dumps(altered(json.loads(metadata[part]), generator))
+    write_tensors(target, tensors, metadata)
+
+
+@pytest.mark.parametrize("name", SCORES)
+def test_an_altered_file_writes_or_gets_a_clear_error(name, tmp_path):
+    outcomes = set()
+    for seed in range(120):
+        mutate(STORED / f"{name}.understudy", path := tmp_path / "m.understudy", seed)
+        try:
+            events = list(Writer(path).write("The", WritingSettings(length=5, seed=0)))
+            outcomes.add(any(isinstance(event, Piece) for event in events))
+        except UnderstudyError:
+            outcomes.add("refused")
+    assert {True, "refused"} <= outcomes
