@@ -27,11 +27,8 @@ class HandedFiles(QObject):
         return False
 
 
-def run(path: Path | None) -> int:
-    """Show the window, with the text or model file at `path`, until the user closes it."""
-    for name in ("stdout", "stderr"):  # A windowed build has neither, and libraries assume both.
-        if getattr(sys, name) is None:
-            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+def run(paths: list[Path]) -> int:
+    """Show the window, with the files that it was handed, until the user closes it."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C.
     # One repaint may need the interpreter many times, and waits this long for the worker each time.
     sys.setswitchinterval(0.001)
@@ -41,10 +38,10 @@ def run(path: Path | None) -> int:
     app.setWindowIcon(QIcon(str(LOOK / "understudy.png")))
     follow_system_theme(app)
     forget_bundle_paths()
-    window = Window(path)
+    window = Window(paths)
     if sys.platform == "darwin":  # A filter sees every event, which is not free.
         app.installEventFilter(handed := HandedFiles(app))
-        handed.received.connect(window.open)
+        handed.received.connect(lambda path: window.receive([path]))
     try:
         with window.faults.caught():
             window.show()

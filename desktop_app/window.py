@@ -1,6 +1,7 @@
 """The main window: puts the parts together, and closes without losing anything."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
@@ -38,7 +39,7 @@ def _is_model(path: Path) -> bool:
 
 
 class Window(Frame):
-    def __init__(self, path: Path | None = None) -> None:
+    def __init__(self, paths: Sequence[Path] = ()) -> None:
         super().__init__()
         self.setAcceptDrops(True)
         self._closing = False
@@ -73,14 +74,26 @@ class Window(Frame):
         self.page.setFocus()
         # The first listing loads numpy, and then torch is loaded, so both wait for the window.
         QTimer.singleShot(50, self, self.models.refresh)
-        if not self.recovery.resume(path) and path:
-            self.open(path)
+        if not self.recovery.resume(paths):
+            QTimer.singleShot(0, self, lambda: self.receive(paths))
 
     def open(self, path: Path) -> None:
         if _is_model(path):
             self.models.import_file(path)
         else:
             self.files.open(path)
+
+    def receive(self, paths: Sequence[Path], to_edit: bool = True) -> None:
+        """Models are imported, and a single text is opened. The rest is to train on."""
+        for model in filter(_is_model, paths):
+            self.open(model)
+        texts = [path for path in paths if not _is_model(path)]
+        if to_edit and len(texts) == 1 and not os.path.isdir(texts[0]):  # noqa: PTH112
+            self.open(texts[0])
+        elif texts and self.trainer.running:
+            self.notices.tell("One model trains at a time. Drop the text again when it is done.")
+        elif texts:
+            self.setup.new_model(texts)
 
     def train(self) -> None:
         self.setup.new_model([self.files.source] if self.files.source else [])
@@ -133,18 +146,8 @@ class Window(Frame):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        """Models are imported, and one text on the page is opened. The rest is to train on."""
-        paths = dropped_paths(event.mimeData())
-        for model in filter(_is_model, paths):
-            self.open(model)
-        texts = [path for path in paths if not _is_model(path)]
         on_page = self.desk.geometry().contains(event.position().toPoint())
-        if on_page and self.desk.welcome.isHidden() and len(texts) == 1 and texts[0].is_file():
-            self.open(texts[0])
-        elif texts and self.trainer.running:
-            self.notices.tell("One model trains at a time. Drop the text again when it is done.")
-        elif texts:
-            self.setup.new_model(texts)
+        self.receive(dropped_paths(event.mimeData()), on_page and self.desk.welcome.isHidden())
 
     def _arrange(self) -> None:
         area, view = Qt.DockWidgetArea, self.commands.menus["&View"]

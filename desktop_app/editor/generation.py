@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,21 +43,34 @@ class Generation:
             case Copied():
                 offset = self._offsets[event.index]
                 passage = self.text[offset + event.start : offset + event.end]
-                self._copies[offset + event.start] = passage.replace("\r\n", "\n"), event
+                self._copies[offset + event.start] = passage, event
 
     def copies_in(self, edited: str) -> Iterator[tuple[Span, Copied]]:
         """Where the copied passages are in what has become of the text, in Qt's positions.
 
-        They are found by their words, so that no edit, undo or redo can leave a mark astray.
+        After an edit they are found by their words, so that no mark can be left astray.
         """
-        edited, reached = in_units(edited), 0
-        for passage, copied in self._copies.values():
-            whole = in_units(passage)
-            start = edited.find(whole, reached)
-            spans = [(start, start + len(whole))] if start >= 0 else _remains(passage, edited)
-            for span in spans:
+        if edited == self.text:
+            offset = place = 0
+            for start, (passage, copied) in sorted(self._copies.items()):
+                offset, place = start, place + units(edited[offset:start])
+                yield (place, place + units(passage)), copied
+            return
+        edited, sources = in_units(edited), dict(self._copies.values())
+        counts = Counter(passage for passage, _ in self._copies.values())
+        for passage, copied in sources.items():
+            spans = list(_places(passage, edited))
+            if len(spans) < counts[passage]:
+                spans += _remains(passage, edited)
+            for span in dict.fromkeys(spans):
                 yield span, copied
-            reached = max(reached, start + 1)
+
+
+def _places(part: str, edited: str) -> Iterator[Span]:
+    """Every one, because a model that recites also repeats itself."""
+    part, end = in_units(part), 0
+    while (start := edited.find(part, end)) >= 0:
+        yield start, (end := start + len(part))
 
 
 def _remains(passage: str, edited: str) -> Iterator[Span]:
@@ -71,5 +85,5 @@ def _remains(passage: str, edited: str) -> Iterator[Span]:
                 key=lambda word: in_units(passage[start : word[1]]) not in edited,
             )
             if count > first and is_passage(part := passage[start : words[count - 1][1]]):
-                reached, place = start + len(part), edited.find(in_units(part))
-                yield place, place + units(part)
+                reached = start + len(part)
+                yield from _places(part, edited)

@@ -1,5 +1,6 @@
 """Keeps a draft of the page while it is unsaved, and brings drafts back after a crash."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -35,12 +36,12 @@ class Recovery(QObject):
         files.changed.connect(self._edited)
         files.settled.connect(self.discard)
 
-    def resume(self, wanted: Path | None) -> bool:
-        """Whether a draft is back in the page. Only that of `wanted` is, if a file is wanted."""
+    def resume(self, wanted: Sequence[Path]) -> bool:
+        """Whether a draft is back in the page. None takes the place of another wanted file."""
         restored = False
         for draft, manuscript in abandoned_drafts():
             self._abandoned.append(draft)
-            if not restored and (wanted is None or wanted.absolute() == manuscript.path):
+            if not restored and [path.absolute() for path in wanted] in ([], [manuscript.path]):
                 restored = self._restore(draft, manuscript)
             else:
                 self._offer(draft, manuscript)

@@ -16,7 +16,6 @@ from desktop_app.writing.pen import PROMPT_CHARACTERS, Pen, Request
 from desktop_app.writing.suggestions import SUGGESTIONS
 from engine.events import Copied, Notice, Piece, WritingEvent
 
-SUGGESTED_CHARACTERS = 70
 _TIP = "Right-click a tinted word to see what else the model considered"
 
 
@@ -108,9 +107,7 @@ class Author(QObject):
             self._suggested_at = position
             self._desk.suggestions.show_texts(self._batch)
             QTimer.singleShot(0, self, self._page.ensureCursorVisible)  # The page has shrunk.
-            settings = replace(
-                request.settings, count=SUGGESTIONS, extent="length", length=SUGGESTED_CHARACTERS
-            )
+            settings = replace(request.settings, count=SUGGESTIONS, extent="sentence")
             self._start(replace(request, settings=settings), prompt)
 
     def _begin(self, request: Request | None = None) -> Request | None:

@@ -1,7 +1,7 @@
 """A row of continuations under the page, to choose from."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent
+from PySide6.QtCore import QCoreApplication, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy
 
 from desktop_app.editor.generation import Generation
@@ -10,7 +10,7 @@ from desktop_app.theme import book_font, copied_look
 from desktop_app.widgets import STRETCH, button, column, key_name, label, named, row
 
 SUGGESTIONS = 3
-LINES_SHOWN = 5
+LINES_SHOWN = {"text": 5, "blocks": 5, "lines": 2}
 
 
 class Card(QFrame):
@@ -28,13 +28,13 @@ class Card(QFrame):
         self.view.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
         self.view.viewport().setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.view.document().setDocumentMargin(0)
-        self.view.setFixedHeight(self.view.fontMetrics().lineSpacing() * LINES_SHOWN + 8)
         self.view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         keys = label(key_name(QKeySequence(f"Ctrl+{number}")), "small")
         self.setLayout(column(keys, self.view, spacing=2, margin=10))
 
     def show_text(self, generation: Generation) -> None:
-        text = generation.text.strip()
+        lines, text = LINES_SHOWN[generation.form], generation.text.strip()
+        self.view.setFixedHeight(self.view.fontMetrics().lineSpacing() * lines + 8)
         if text != self.view.toPlainText():
             self.view.setPlainText(text)
             self.setAccessibleDescription(text)
@@ -45,6 +45,10 @@ class Card(QFrame):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
             self.chosen.emit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        QCoreApplication.sendEvent(self.view.verticalScrollBar(), event)
+        event.accept()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         bar = self.view.verticalScrollBar()

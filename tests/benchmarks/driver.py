@@ -24,7 +24,7 @@ class Driver:
         self._longest_gap = 0.0
         self.figures: dict[str, float] = {}
 
-    def open_window(self, _path: None) -> Window:
+    def open_window(self, _paths: object) -> Window:
         self._window = Window()
         self._script = self._steps(self._window)
         self._awaited = next(self._script)

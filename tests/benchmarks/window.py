@@ -203,7 +203,7 @@ def main() -> None:
         shown = statistics.median(seconds_to_show() for _ in range(5))
         driver = Benchmark(arguments)
         with mock.patch.object(app, "Window", driver.open_window):
-            if app.run(None):
+            if app.run([]):
                 sys.exit("The benchmark did not finish.")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     figures = {"Process start to window, median of 5 (ms)": 1000 * shown, **driver.figures}

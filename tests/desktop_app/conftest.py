@@ -27,8 +27,8 @@ def launch(
     """Each call is a new launch of the app on this test's data folder."""
     windows: list[Window] = []
 
-    def launch(path: Path | None = None) -> User:
-        windows.append(window := Window(path))
+    def launch(*paths: Path) -> User:
+        windows.append(window := Window(paths))
         user = User(window, qtbot, monkeypatch)
         window.show()
         user.wait(lambda: window.models.listed)

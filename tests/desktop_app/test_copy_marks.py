@@ -1,5 +1,6 @@
 """The copy check, as the page and the status bar show it."""
 
+import re
 import shutil
 
 import pytest
@@ -59,6 +60,17 @@ def test_marks_follow_edits_undo_and_redo(reader):
     for _ in range(2):
         reader.menu("redo")
     assert _underlined(reader) == [PASSAGE] and "50% new" in _share(reader)
+
+
+def test_a_passage_that_comes_again_is_marked_again(writer):
+    text = f"{PASSAGE} 🎈 {PASSAGE[4:]} 🎈 {PASSAGE[4:]}"
+    spans = [(0, len(PASSAGE)), *(m.span(1) for m in re.finditer("🎈 ([^🎈]+n)", text))]
+    writer.stream(text, *(Copied(0, *span, "a.txt", "", "", "") for span in spans))
+    for _ in range(2):
+        _underlined(writer)
+        assert len({mark.cursor.selectionEnd() for mark in writer.page.extraSelections()}) == 3
+        writer.page.select(len(PASSAGE) + 1, len(PASSAGE) + 1)
+        writer.type("mine")
 
 
 def test_a_source_is_shown_by_pointing_and_by_key(reader):

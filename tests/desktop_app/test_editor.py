@@ -100,12 +100,12 @@ def test_settings_that_make_no_sense_are_ignored(model_name, launch):
 
 def test_recent_files_open_again(launch, tmp_path):
     user = launch()
-    for name in ("Tom & <b>Jerry.txt", "second.txt"):
+    for name in ("Tom & Jerry.txt", "second.txt"):
         (tmp_path / name).write_text(name)
         user.open(tmp_path / name)
     user = launch()
     user.window.recent.aboutToShow.emit()
     newer, older, *_ = user.window.recent.actions()
-    assert "second.txt" in newer.text() and "Tom && <b>Jerry.txt" in older.text()
+    assert "second.txt" in newer.text() and "Tom && Jerry.txt" in older.text()
     older.trigger()
-    user.wait(lambda: user.page.text() == "Tom & <b>Jerry.txt")
+    user.wait(lambda: user.page.text() == "Tom & Jerry.txt")

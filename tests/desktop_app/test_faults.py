@@ -17,12 +17,12 @@ NO_CONSOLE = """
 import sys
 sys.stdout = sys.stderr = None
 from PySide6.QtCore import QTimer
-from desktop_app import app
+from desktop_app import __main__, app
 def show(window):
     QTimer.singleShot(0, lambda: print(sys.stderr.write("x") / 0))
     QTimer.singleShot(200, lambda: app.QApplication.exit(0 if window.faults.box.isVisible() else 1))
 app.Window.show = show
-sys.exit(app.run(None))
+sys.exit(__main__.main())
 """
 
 
@@ -86,3 +86,7 @@ def test_files_that_are_handed_over_open(launch, qapp, trained_library, prose_fi
     handed.received.connect(user.window.open)
     qapp.sendEvent(receiver, QFileOpenEvent(str(prose_file)))
     user.wait(lambda: user.window.files.source == prose_file)
+
+    user = launch(prose_file.parent / "missing.txt")
+    user.wait(lambda: "missing.txt" in user.notices)
+    assert launch(prose_file, prose_file.with_name("second.txt")).dialog()
