@@ -26,7 +26,7 @@ def main() -> int:
     if wants_window(arguments):
         from desktop_app.app import run
 
-        return run(Path(arguments[0]) if arguments else None)
+        return run([Path(each) for each in arguments])
     from desktop_app.cli.main import run_command
 
     return run_command(arguments)
