@@ -24,7 +24,8 @@ class Draft:
         self._hold()
         path = manuscript.path and str(manuscript.path)
         fields = asdict(manuscript) | {"path": path, "mark": manuscript.mark.hex()}
-        text = fields.pop("stored").encode(errors="surrogatepass")  # Legible in any editor.
+        del fields["stored"]
+        text = manuscript.stored.encode(errors="surrogatepass")  # Legible in any editor.
         write_atomically(self._path, json.dumps(fields).encode() + b"\n" + text)
 
     def read(self) -> Manuscript:
