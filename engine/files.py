@@ -3,7 +3,8 @@
 import os
 import secrets
 import stat
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from engine.errors import UnderstudyError
+
+PATIENCE_SECONDS = 2 if os.name == "nt" else 0
 
 
 def data_directory() -> Path:
@@ -32,6 +35,19 @@ def exclusively(lock: Path, busy: str) -> Iterator[None]:
         yield
 
 
+def patiently(change: Callable[[], object]) -> None:
+    """Windows will not move or delete a file while a listing or a virus scanner has it open."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            change()
+            return
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.02)
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(data)
@@ -51,7 +67,7 @@ def replacing(path: Path) -> Iterator[Path]:
         with temporary.open("ab") as file:
             os.fsync(file.fileno())
         temporary.chmod(mode)
-        temporary.replace(target)
+        patiently(lambda: temporary.replace(target))
     except OSError as error:
         raise UnderstudyError(f"Could not save “{path}”: {error.strerror or error}.") from error
     finally:

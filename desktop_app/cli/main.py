@@ -1,5 +1,6 @@
 """Runs a command, and turns any failure into one line and a status."""
 
+import errno
 import os
 import sys
 
@@ -20,6 +21,12 @@ COMMANDS = {
 }
 
 
+def _is_closed_pipe(error: Exception) -> bool:
+    """Windows reports one as an invalid argument."""
+    codes = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,)
+    return isinstance(error, OSError) and error.errno in codes and error.filename is None
+
+
 def run_command(arguments: list[str]) -> int:
     use_utf8()
     try:
@@ -30,10 +37,10 @@ def run_command(arguments: list[str]) -> int:
         tell(f"understudy: {error}")
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # The reader has had enough, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except Exception as error:
+        if _is_closed_pipe(error):  # The reader has had enough, as `head` does.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
         if sys.flags.dev_mode:
             raise
         tell(f"understudy: Something unexpected went wrong: {summary(error)}")

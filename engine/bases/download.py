@@ -8,7 +8,7 @@ from pathlib import Path
 from engine.bases.catalogue import BASES, Base, File
 from engine.errors import UnderstudyError
 from engine.events import Transfer
-from engine.files import exclusively
+from engine.files import exclusively, patiently
 
 _CHUNK = 1 << 18
 _PATIENCE_SECONDS = 15
@@ -44,7 +44,7 @@ def _obtain(base: Base, file: File) -> Iterator[int]:
         if not is_right:
             partial.unlink()
             raise UnderstudyError(f"The download of {base.title} was damaged. Try it again.")
-        partial.replace(path)
+        patiently(lambda: partial.replace(path))
     except OSError as error:
         reason = error.strerror or error
         raise UnderstudyError(f"Could not save {base.title}: {reason}.") from error

@@ -4,13 +4,14 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from engine.errors import UnderstudyError
 from engine.events import Transfer
-from engine.files import exclusively, write_atomically
+from engine.files import exclusively, patiently, write_atomically
 
 _Moves = list[tuple[str, str]]  # From and to, within the library.
 _CHUNK = 1 << 22
@@ -63,19 +64,19 @@ class Mover:
             self._finish()
         except OSError:
             self._make([(target, source) for source, target in moves])
-            self._journal.unlink()
+            patiently(self._journal.unlink)
             raise
 
     def _finish(self) -> None:
         if self._journal.exists():
             with suppress(msgspec.DecodeError):
                 self._make(msgspec.json.decode(self._journal.read_bytes(), type=_Moves))
-            self._journal.unlink()
+            patiently(self._journal.unlink)
 
     def _make(self, moves: _Moves) -> None:
         for source, target in moves:
             if (self._folder / source).exists():
-                (self._folder / source).rename(self._folder / target)
+                patiently(partial((self._folder / source).rename, self._folder / target))
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self._folder).as_posix()

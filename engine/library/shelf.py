@@ -12,7 +12,7 @@ from pathlib import Path
 
 from engine.errors import UnderstudyError
 from engine.events import Transfer
-from engine.files import data_directory, exclusively
+from engine.files import data_directory, exclusively, patiently
 from engine.library.moves import Mover, copy_files
 from engine.library.record import SUFFIX, Record, read_record, reading
 
@@ -57,9 +57,9 @@ def _describe(path: Path) -> SavedModel:
 
 def _erase(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        patiently(lambda: shutil.rmtree(path))
     else:
-        path.unlink(missing_ok=True)
+        patiently(lambda: path.unlink(missing_ok=True))
 
 
 @contextmanager
