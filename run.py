@@ -1,7 +1,7 @@
 """Sets Understudy up in .venv, and then starts, tests, checks or builds it.
 
 python run.py [ARGUMENTS]   the app, or its command line
-python run.py test|lint|build|benchmark [ARGUMENTS]
+python run.py test|lint|build|package|benchmark [ARGUMENTS]
 """
 
 import hashlib
@@ -20,8 +20,9 @@ TASKS = {
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     "build": [
         ["pyinstaller", "--noconfirm", "--log-level=WARN", "resources/packaging/understudy.spec"],
-        ["python", "resources/packaging/prove.py"],
+        ["python", "-m", "pytest", "tests/bundle"],
     ],
+    "package": [["python", "-m", "resources.packaging.package"]],
     "benchmark": [["python", "-m", "tests.benchmarks"]],
 }
 
