@@ -69,8 +69,8 @@ class WritingSettings:
     temperature: float = 0.9
     top_k: int | None = None
     top_p: float = 1.0
-    min_p: float = 0.03
-    repetition_penalty: float = 1.5  # 1 is none.
+    min_p: float | None = None
+    repetition_penalty: float = 2.0  # 1 is none.
     stop: str = ""  # Writing ends just before this text.
     avoid_copying: bool = False
     seed: int | None = None

@@ -111,5 +111,5 @@ def _add_writing_options(write: argparse.ArgumentParser) -> None:
         ("repetition-penalty", "R", "for each word of a repeated phrase; 1 is none"),
     ):
         default = getattr(usual, name.replace("-", "_"))
-        about += f" (default: {default})"
+        about += f" (default: {default or 'to suit the model'})"
         sampling.add_argument(f"--{name}", type=float, default=default, metavar=letter, help=about)

@@ -33,7 +33,8 @@ class Advanced(QWidget):
         self.top_k = OptionalNumber("Top-k", 1, 100_000, "Off")
         self.top_k.setValue(usual.top_k or 0)
         self.top_p = _decimal("Top-p", usual.top_p, 0, 1, 0.05)
-        self.min_p = _decimal("Min-p", usual.min_p, 0, 1, 0.01)
+        self.min_p = _decimal("Min-p", -0.01, -0.01, 1, 0.01)
+        self.min_p.setSpecialValueText("Automatic")
         self.penalty = _decimal("Repetition penalty", usual.repetition_penalty, 1, 10, 0.05)
         self.stop = named(QLineEdit(placeholderText="None"), "Stop text")
         self.seed = OptionalNumber("Seed", 0, 2**31 - 1, "Random")
@@ -72,7 +73,7 @@ class Advanced(QWidget):
             "temperature": (self._for_lists if is_list else self._for_prose).value(),
             "top_k": self.top_k.number(),
             "top_p": self.top_p.value(),
-            "min_p": self.min_p.value(),
+            "min_p": None if self.min_p.value() < 0 else self.min_p.value(),
             "repetition_penalty": self.penalty.value(),
             "stop": self.stop.text().replace("\\n", "\n"),
             "seed": self.seed.number(),

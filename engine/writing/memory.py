@@ -30,7 +30,7 @@ class Memory:
         self.kept = min(config.context * 3 // 4, 512) or 1
         row_bytes = 4 * config.layers * config.context * (config.qkv_width - config.width)
         self.most_rows = max(4, min(512, int(_CACHE_BYTES / row_bytes)))
-        self._tokens: list[int] = []
+        self.tokens: list[int] = []
         self._exact = 0  # How many were read in the chunks that a fresh start would use.
 
     def logits(self, tokens: list[int], cache: Cache) -> Logits:
@@ -67,7 +67,7 @@ class Memory:
         most = context - context // 8
         if len(tokens) <= most:
             return tokens
-        landmark = [] if repeatable else self._tokens[:_LANDMARK]
+        landmark = [] if repeatable else self.tokens[:_LANDMARK]
         starts = range(len(tokens) - most, len(tokens) - self.kept // 2)
         found = (start for start in starts if tokens[start : start + _LANDMARK] == landmark)
         return tokens[next(found, -self.kept) :]
@@ -79,25 +79,25 @@ class Memory:
         Rounding depends on which tokens are read together, so `repeatable` fixes the chunks.
         """
         while True:
-            pairs = enumerate(zip(self._tokens, tokens, strict=False))
-            known = next((n for n, (a, b) in pairs if a != b), min(len(tokens), len(self._tokens)))
+            pairs = enumerate(zip(self.tokens, tokens, strict=False))
+            known = next((n for n, (a, b) in pairs if a != b), min(len(tokens), len(self.tokens)))
             self._exact = min(self._exact, known)
             start = _chunk(self._exact)[0] if repeatable else known
             end = min(len(tokens), _chunk(start)[1])
-            self._tokens, self.cache.length = tokens[:start], start
+            self.tokens, self.cache.length = tokens[:start], start
             if end > start:
                 ids = torch.tensor([tokens[start:end]], device=self.model.device)
                 self.model.read(ids, self.cache)
                 if start == _chunk(self._exact)[0]:
                     self._exact = end
-            self._tokens = tokens[:end]
+            self.tokens = tokens[:end]
             if end == len(tokens):
                 return
             yield
 
     def keep(self, tokens: list[int], cache: Cache) -> None:
         """Remember what was just written, since the next prompt is likely to include it."""
-        self._tokens, self.cache, self._exact = tokens[: cache.length], cache, 0
+        self.tokens, self.cache, self._exact = tokens[: cache.length], cache, 0
 
 
 def _chunk(place: int) -> tuple[int, int]:

@@ -5,9 +5,10 @@ from collections import defaultdict
 
 from engine.writing.sampling import Logits
 
-_FREE_BYTES = 8
+_FREE_BYTES = 5
 _BYTES_A_WORD = 5
 _RECALLED = 100  # Of each token's latest places.
+_RECENT = 300  # Tokens.
 _LEAD = 24  # How many of a prompt's last tokens may be part of a repeat.
 
 
@@ -31,9 +32,13 @@ class Repeats:
         followers.append(len(self._tokens))
 
     def penalise(self, logits: Logits) -> None:
-        longest: dict[int, int] = {}
+        repeated: dict[int, int] = {}
+        recent = len(self._tokens) - _RECENT
         for place, run in self._runs.items():
-            if run > longest.get(token := self._tokens[place], _FREE_BYTES):
-                longest[token] = run
-        for token, run in longest.items():
-            logits[token] -= self._cost * (run - _FREE_BYTES)
+            before = repeated.get(token := self._tokens[place], 0)
+            # Short phrases add up, but never inside a word, which would then be misspelled.
+            adds_up = place > recent and self._spellings[token].startswith(b" ")
+            repeated[token] = before + run if adds_up else max(before, run)
+        for token, size in repeated.items():
+            if size > _FREE_BYTES:
+                logits[token] -= self._cost * (size - _FREE_BYTES)

@@ -13,7 +13,8 @@ from engine.settings import WritingSettings
 
 Logits = NDArray[np.float32]
 
-_HOPELESS = -30.0  # A token this far below the best would never be drawn.
+_HOPELESS = 1e-13  # A token this much less likely than the best would never be drawn.
+_USUAL_MIN_P = 0.02
 
 
 def _top_k(scores: Logits, count: int) -> Logits:
@@ -30,7 +31,8 @@ def _top_p(scores: Logits, share: float) -> Logits:
 class Sampler:
     def __init__(self, settings: WritingSettings) -> None:
         self.settings, self._random = settings, np.random.default_rng(settings.seed)
-        self._min_p = max(_HOPELESS, math.log(settings.min_p)) if settings.min_p else _HOPELESS
+        min_p = _USUAL_MIN_P if settings.min_p is None else settings.min_p
+        self._min_p = math.log(max(min_p, _HOPELESS))
 
     def __call__(self, logits: Logits) -> list[int]:
         """One token for each row. Those at minus infinity are never chosen."""

@@ -72,6 +72,7 @@ class Stream:
         self._repeatable = sample.settings.seed is not None
         self._steps = self._run(prompt)
         self._rows: list[_Row] = []
+        self._read: list[int] = []
         self._cache: Cache | None = None
         self.rows = list(range(rows))  # Those that are still being written.
         self.tokens = 0
@@ -89,7 +90,9 @@ class Stream:
         self.rows = [self.rows[place] for place in kept]
 
     def remember(self) -> None:
-        if self._cache and len(self._rows) == 1 and not self._repeatable:
+        """Leave what was written in the memory, unless that has gone on to something else."""
+        is_current = self._memory.tokens is self._read and not self._repeatable
+        if self._cache and len(self._rows) == 1 and is_current:
             self._memory.keep(self._rows[0].tokens, self._cache)
 
     def _run(self, prompt: str) -> Iterator[dict[int, str]]:
@@ -104,6 +107,7 @@ class Stream:
             for way in chosen
         ]
         self._cache = cache = memory.cache.forked(count)
+        self._read = memory.tokens
         while True:
             if cache.length == memory.model.config.context:
                 yield from self._slide(cache)

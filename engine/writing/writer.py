@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from engine.writing.precision import speed_up
 from engine.writing.prose import write_prose
 
 _WORTH_A_GPU = 20_000_000  # Parameters. Below this, launching kernels outweighs running them.
+_SCRATCH_MIN_P = 0.1  # A small model's unlikely tokens make words that do not exist.
 _USUAL = WritingSettings()
 
 
@@ -51,6 +53,8 @@ class Writer:
         elif not self._is_checked and settings.avoid_copying:
             yield Notice("This model came without its training text, so it cannot avoid copying.")
         yield Writing(self._is_checked)
+        if settings.min_p is None and is_prose and not self.record.base:
+            settings = replace(settings, min_p=_SCRATCH_MIN_P)
         avoided = self._sources if settings.avoid_copying else None
         events: Generator[WritingEvent, None, int]
         if is_prose:

@@ -48,6 +48,28 @@ def test_train_list_write_and_score(result, understudy, prose_file):
     assert scored["bits_per_byte"] == pytest.approx(trained["bits_per_byte"], rel=0.15)
 
 
+def test_tune_export_import_and_write(result, understudy, prose_file, tiny_base, tmp_path):
+    result("train", prose_file, "--name", "Tuned", "--base", tiny_base, "--steps", 3)
+    assert result("write", "Tuned", "--count", 2, "--extent", "sentence")["copied"] == [[], []]
+    file = tmp_path / "Sent.understudy"
+    assert [understudy("export", "Tuned", file)[0] for _ in range(2)] == [0, 1]
+    assert understudy("export", "Tuned", file, "--replace")[0] == understudy("import", file)[0] == 0
+    written = result("write", "Sent", "--stop", "e", "--top-p", 0.9, "--min-p", 0.1, "--seed", 0)
+    assert written["copied"] is None and "e" not in written["texts"][0]
+    assert "cannot be checked" in understudy("write", "Sent", "--length", 5)[2]
+
+
+def test_copied_spans_count_code_points(result, tmp_path):
+    line = "Naïve 🙂 sailors always said that the old boat would come home by itself.\n"
+    (file := tmp_path / "refrain.txt").write_text(line * 60, "utf-8")
+    result("train", file, "--name", "Parrot", "--steps", 150, "--seed", 0, "--verbatim")
+    options = "write", "Parrot", "--temperature", 0, "--repetition-penalty", 1, "--length", 150
+    written = result(*options)
+    [text], [[span]] = written["texts"], written["copied"]
+    assert span["source"] == "refrain.txt" and span["end"] == len(text) > span["start"] + 100
+    assert result(*options, "--avoid-copying")["copied"] == [[]]
+
+
 def test_read_prints_the_text_and_reports_what_it_left_out(understudy, tmp_path):
     folder = tmp_path / "texts"
     folder.mkdir()
@@ -70,7 +92,10 @@ def test_read_prints_the_text_and_reports_what_it_left_out(understudy, tmp_path)
         (["train", "a.txt", "--name", "../A"], "cannot contain"),
         (["train", "a.txt", "--name", "A", "--time", "soon"], "not a time"),
         (["train", "a.txt", "--name", "A", "--time", "0"], "at least"),
-        (["train", "--resume", "Manual", "--width", "64"], "keeps its preset"),
+        (["train", "--resume", "Manual", "--width", "64"], "keeps its base, preset"),
+        (["train", "a.txt", "--name", "A", "--base", "gpt2", "--width", "64"], "its own shape"),
+        (["write", "Manual", "--extent", "endless", "--json"], "Endless"),
+        (["import", INPUTS / "refused/picture.txt"], "damaged"),
         (["write", "Nobody"], "no model"),
         (["write", INPUTS / "refused/picture.txt"], "damaged"),
         (["write", "Manual", "--temperature", "nan"], "temperature"),
