@@ -20,7 +20,7 @@ TASKS = {
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     "build": [
         ["pyinstaller", "--noconfirm", "--log-level=WARN", "resources/packaging/understudy.spec"],
-        ["python", "-m", "pytest", "tests/bundle"],
+        ["python", "-m", "pytest", "--exitfirst", "tests/bundle"],
     ],
     "package": [["python", "-m", "resources.packaging.package"]],
     "benchmark": [["python", "-m", "tests.benchmarks"]],

@@ -18,15 +18,15 @@ Entry = tuple[str, str, str]  # PyInstaller's: the name in the bundle, the sourc
 _UNUSED_DISTRIBUTIONS = {"hf-xet", "requests", "setuptools", "triton"}
 _UNUSED_MODULES = [
     *("readline", "_gdbm", "_dbm"),  # They link to libraries under the GPL, or a licence like it.
-    *("curses", "_curses", "tkinter", "PySide6.QtNetwork", "torch.testing._internal"),
+    *("curses", "_curses", "tkinter", "PySide6.QtNetwork"),
 ]
 _UNUSED_FILES = re.compile(
     "|".join(
         [
-            r"^torch/(test|include|share|testing/_internal)/",
+            r"^torch/(test|include|share)/",
             # These are compiled in too. Torch reads the source of only their settings.
-            r"^torch/(_dynamo|_inductor|distributed|onnx)/(?!.*config).*\.py$",
-            r"^hypothesis-",
+            r"^torch/(_dynamo|_inductor|distributed|onnx|testing)/(?!.*config).*\.py$",
+            r"^hypothesis-",  # Its metadata, which torch asks after.
             r"^torch/bin/(?!torch_shm_manager)",  # Torch refuses to start without this one.
             r"^torch/lib/\w*(_test|_custom_ops|_with_compiler)\.",
             r"Qt6?(Egl|Network|Pdf|Qml|Quick|VirtualKeyboard)",  # The keyboard is under the GPL.

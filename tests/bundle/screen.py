@@ -1,6 +1,7 @@
 """An X server with a window manager, worked with real key presses."""
 
 import os
+import shutil
 import subprocess
 from contextlib import contextmanager
 
@@ -28,9 +29,11 @@ class Screen:
     def keys(self, *keys):
         self.xdotool("key", "--delay", "250", *keys)
 
-    def menu(self, menu, entry):
-        """By their underlined letters. An entry that is not enabled leaves its menu open."""
+    def menu(self, menu, entry, leads_to=None):
+        """By their underlined letters."""
         self.keys(f"alt+{menu}", entry)
+        if leads_to:
+            self.expect(leads_to)
 
     def enter(self, text):
         self.xdotool("type", "--delay", "30", text)
@@ -39,6 +42,8 @@ class Screen:
 
 @contextmanager
 def virtual_screen(*options):
+    for tool in "Xvfb", "openbox", "xdotool":
+        assert shutil.which(tool), f"Install {tool}, which is needed to try the window."
     size = "-screen", "0", "1280x720x24"
     command = "Xvfb", "-displayfd", "1", "-noreset", *size, *options
     with running(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:

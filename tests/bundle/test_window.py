@@ -7,6 +7,7 @@ from engine.library.record import read_record
 from tests.bundle.program import wait
 from tests.bundle.screen import virtual_screen
 
+TRAINING = "Train a New Model"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="It is driven through X")
 
 
@@ -15,7 +16,6 @@ def screen(app):
     if sys.platform != "linux":
         yield None
     else:
-        assert all(map(shutil.which, ["Xvfb", "openbox", "xdotool"])), "Install these three."
         with virtual_screen() as screen:
             app.environment["DISPLAY"] = screen.display
             yield screen
@@ -35,31 +35,37 @@ def test_the_windowed_program_runs_a_command_with_no_console(app, model_file):
     assert app.model(model_file.stem).exists()
 
 
+def confirm_training(screen):
+    """Until the text has been read, Return opens a file picker instead."""
+    screen.keys("Return")
+    wait(lambda: screen.title() not in ("", TRAINING), seconds=30)
+    if "Understudy" in screen.title():
+        return True
+    screen.keys("Escape")
+    screen.expect(TRAINING)
+    return False
+
+
 @linux_only
 def test_open_train_generate_and_save_through_the_menus(app, screen, book):
+    model, saved = app.model("book"), app.home / "mine.txt"
     with app.window() as window:
         screen.expect("Understudy")
-        screen.menu("f", "o")
-        screen.expect("Open")
+        screen.menu("f", "o", "Open")
         screen.enter("book.txt")
         screen.expect("book.txt – Understudy")
-        screen.menu("m", "t")
-        screen.expect("Train a New Model")
-        wait(lambda: screen.keys("Return") or "Understudy" in screen.title())  # Once it has read.
-        wait(app.model("book").exists)
+        screen.menu("m", "t", TRAINING)
+        wait(lambda: confirm_training(screen), pause=1)
+        wait(lambda: model.exists() and read_record(model).bits_per_byte < 3.5)
         screen.menu("m", "s")
-        wait(lambda: read_record(app.model("book")).status != "running")
-        screen.menu("f", "n")
-        screen.expect("Untitled – Understudy")
-        screen.menu("w", "g")
-        screen.expect("Untitled* – Understudy")
-        screen.menu("f", "a")
-        screen.expect("Save As")
+        wait(lambda: read_record(model).status != "running")
+        screen.menu("f", "n", "Untitled – Understudy")
+        screen.menu("w", "g", "Untitled* – Understudy")
+        screen.menu("f", "a", "Save As")
         screen.enter("mine.txt")
         screen.expect("mine.txt")
-        saved = app.home / "mine.txt"
-        wait(lambda: screen.menu("f", "s") or saved.stat().st_size > 100)
-        wait(lambda: screen.keys("Escape", "ctrl+s") or "*" not in screen.title())
+        wait(lambda: screen.keys("ctrl+Return", "ctrl+s") or len(saved.read_bytes().split()) > 20)
+        wait(lambda: screen.keys("Escape", "ctrl+s") or screen.title() == "mine.txt – Understudy")
         screen.menu("f", "q")
         assert window.wait(30) == 0
 
@@ -79,7 +85,7 @@ def test_the_sample_trains_and_writes(app, screen):
     [
         (["l'été.txt"], "l'été.txt – Understudy"),
         (["missing.txt"], "Untitled – Understudy"),
-        (["l'été.txt", "book.txt"], "Train a New Model"),
+        (["l'été.txt", "book.txt"], TRAINING),
     ],
 )
 def test_texts_that_are_handed_to_it(app, screen, book, names, title):

@@ -13,6 +13,8 @@ from desktop_app.window import Window
 from tests.desktop_app.user import User
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+if os.name == "nt":  # Offscreen, Qt does not find Windows' fonts by itself.
+    os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"], "Fonts")))
 
 
 @pytest.fixture(scope="session")
@@ -55,3 +57,5 @@ def writer(model_name: str, launch: Callable[[], User]) -> User:
 def pytest_itemcollected(item: pytest.Item) -> None:
     # The offscreen platform has no window manager to pass size hints to, and warns each time.
     item.add_marker(pytest.mark.qt_log_ignore("This plugin does not support", extend=True))
+    # On macOS it asks for a font that the system lacks, and warns that looking for it is slow.
+    item.add_marker(pytest.mark.qt_log_ignore("Populating font family aliases", extend=True))

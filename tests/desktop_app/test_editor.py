@@ -39,7 +39,7 @@ def test_find_goes_round_the_page_in_both_directions(user):
 def test_replace_all_is_one_step_and_takes_its_text_literally(user):
     user.page.load(original := "😀 a b a\nc a")
     finder = user.window.desk.finder
-    user.press("Ctrl+H")
+    user.press(user.window.commands["replace"].shortcut().toString())
     user.type("a")
     finder.replacement.setText(r"\1a")
     user.click("Replace")

@@ -28,13 +28,17 @@ refresh_desktop() {
 }
 
 editor_of() {
-  optionally xdg-mime query default "$1"
+  if command -v gio >/dev/null; then
+    optionally env LC_ALL=C gio mime "$1" | sed -n '1s/.*: //p'
+  else
+    optionally xdg-mime query default "$1"
+  fi
 }
 
-keep_editor() { # Some desktops give a type to whichever program claimed it last.
+keep_editor() { # Unless one was chosen, a type goes to the program that was installed last.
   if [ -n "$2" ] && [ "$(editor_of "$1")" != "$2" ]; then
     mkdir -p "${XDG_CONFIG_HOME:-$HOME/.config}"
-    optionally xdg-mime default "$2" "$1"
+    gio mime "$1" "$2" >/dev/null 2>&1 || optionally xdg-mime default "$2" "$1"
   fi
 }
 
