@@ -67,6 +67,8 @@ class Window(Frame):
         self.setup = Setup(
             self.trainer, self.models, self.file_worker, self.notices, self.network_worker
         )
+        # An Esc that comes too late for the writing must not end a training run instead.
+        self.just_wrote = QTimer(self, singleShot=True, interval=1500)
         self._arrange()
         self._connect()
         self._refresh()
@@ -104,7 +106,7 @@ class Window(Frame):
             (self.author.running, self.author.stop),
             (self.author.suggesting, self.author.dismiss),
             (not self.desk.finder.isHidden(), self.desk.finder.leave),
-            (self.trainer.stoppable, self.trainer.stop),
+            (self.trainer.stoppable and not self.just_wrote.isActive(), self.trainer.stop),
         )
         return next((deed for applies, deed in choices if applies), None)
 
@@ -170,6 +172,8 @@ class Window(Frame):
             part.changed.connect(self._refresh)
         for reporter in (self.files, self.author, self.words):
             reporter.reported.connect(self.status.report)
+        self.author.changed.connect(self.just_wrote.start)
+        self.just_wrote.timeout.connect(self.commands.refresh)
         self.words.opening.connect(self.author.stop)
         self.words.picked.connect(self.author.write_over)
         self.files.changed.connect(self._show_title)

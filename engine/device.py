@@ -1,4 +1,4 @@
-"""The one place that picks the device, the precision and the threads, and measures their speed."""
+"""The one place that picks the device and the precision, and measures their speed."""
 
 import ctypes
 import math
@@ -21,6 +21,7 @@ from engine.files import data_directory, write_atomically
 from engine.model.config import Config, preset_config
 from engine.model.gpt import GPT
 from engine.model.kernels import Precision
+from engine.threads import share_cores
 from engine.training.optimiser import Optimiser
 from engine.training.plan import Speed
 
@@ -69,6 +70,7 @@ def _is_available(kind: str) -> bool:
 def _tune_cpu() -> None:
     """Both settings belong to the calling thread."""
     torch.set_num_threads(torch.get_num_threads())
+    share_cores()
     torch.set_flush_denormal(True)  # Tiny probabilities would slow every product they enter.
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         # glibc hands large blocks back to the system at once, so every step would fault its

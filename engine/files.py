@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import stat
 import time
 from collections.abc import Callable, Iterator
@@ -57,9 +58,11 @@ def write_atomically(path: Path, data: bytes) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """A file to write. `path` is left as it was or wholly replaced, whatever happens midway."""
     target = Path(os.path.realpath(path))  # Write through a link rather than replace it.
-    temporary = target.with_name(f".understudy-{secrets.token_hex(6)}.tmp")
+    # In a folder of its own, because safetensors puts a temporary file of its own beside it.
+    temporary = target.with_name(f".understudy-{secrets.token_hex(6)}.tmp") / "file"
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        _sweep(target.parent)
+        temporary.parent.mkdir(parents=True)
         temporary.touch(exist_ok=False)
         mode = stat.S_IMODE((target if target.exists() else temporary).stat().st_mode)
         temporary.chmod(mode | stat.S_IWUSR)  # A private file is private while it is written too.
@@ -71,5 +74,12 @@ def replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise UnderstudyError(f"Could not save “{path}”: {error.strerror or error}.") from error
     finally:
-        with suppress(OSError):
-            temporary.unlink()
+        shutil.rmtree(temporary.parent, ignore_errors=True)
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what saves that were killed left behind. One that is going on is never this old."""
+    with suppress(OSError):
+        for path in folder.glob(".understudy-????????????.tmp"):
+            if time.time() - path.stat().st_mtime > 3600:
+                shutil.rmtree(path)

@@ -10,6 +10,7 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 EXTENTS = ("length", "sentence", "paragraph", "endless")
 EXPORT_FORMATS = ("understudy", "hf", "gguf")
 DEFAULT_SECONDS = 60.0
+LONGEST_CONTEXT = 65_536
 FULL_SIZE = {"layers": 12, "heads": 12, "width": 768, "context": 1024}
 
 
@@ -50,7 +51,7 @@ class TrainingSettings:
         _require("number of layers", self.layers, 1, 1024)
         _require("number of heads", self.heads, 1, 1024)
         _require("width", self.width, 8, 65536)
-        _require("context", self.context, 8, 65536)
+        _require("context", self.context, 8, LONGEST_CONTEXT)
         _require("dropout", self.dropout, 0, 0.9)
         require_choice("preset", self.preset, PRESETS)
         require_choice("device", self.device, DEVICES)

@@ -4,7 +4,7 @@ from typing import Any
 
 from engine.model.config import Config
 
-LONGEST_CONTEXT = 1024  # Longer ones are slow on a laptop, and add little to a model this small.
+_USED_CONTEXT = 1024  # Longer ones are slow on a laptop, and add little to a model this small.
 
 
 class UnsupportedError(Exception):
@@ -37,7 +37,7 @@ def _read_llama(about: dict[str, Any]) -> Config:
         heads=heads,
         width=width,
         hidden=about["intermediate_size"],
-        context=min(about.get("max_position_embeddings", 2048), LONGEST_CONTEXT),
+        context=min(about.get("max_position_embeddings", 2048), _USED_CONTEXT),
         heads_a_key=heads // (about.get("num_key_value_heads") or heads),
         rotary=True,
         rotary_base=float(rope.get("rope_theta", 10_000)),
@@ -65,7 +65,7 @@ def _read_gpt2(about: dict[str, Any]) -> Config:
         heads=about["n_head"],
         width=about["n_embd"],
         hidden=about.get("n_inner") or 4 * about["n_embd"],
-        context=min(about["n_positions"], LONGEST_CONTEXT),
+        context=min(about["n_positions"], _USED_CONTEXT),
         tanh_gelu=activation != "gelu",
         tied=about.get("tie_word_embeddings", True),
         epsilon=about.get("layer_norm_epsilon", 1e-5),

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from engine.settings import LONGEST_CONTEXT
+
 
 @dataclass(frozen=True)
 class Config:
@@ -37,6 +39,7 @@ class Config:
             min(*sizes, self.heads_a_key) < 1
             or self.width % (self.heads * (2 if self.rotary else 1))
             or self.heads % self.heads_a_key
+            or self.context > LONGEST_CONTEXT
             or not 0 <= (self.item_end or 0) < self.vocabulary
             or not (0 <= self.epsilon < 1 < self.rotary_base)
         ):

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from engine.errors import UnderstudyError
 from engine.events import Check, Notice, Progress, Trained, TrainingEvent
+from engine.threads import share_cores
 from engine.training import verdicts
 from engine.training.clock import Clock
 from engine.training.keeper import Keeper
@@ -40,7 +41,11 @@ class Loop:
         self._earlier_best = keeper.best if self._standing.steps == 0 else None
 
     def run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
-        return self._clock.drive(self._run(stopped))
+        work = self._subject.config.active_weights, self._standing.plan.steps is not None
+        share_cores(*work)
+        for event in self._clock.drive(self._run(stopped)):
+            yield event
+            share_cores(*work)  # Writing may have had its turn meanwhile.
 
     def _run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
         standing = self._standing

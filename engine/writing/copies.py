@@ -71,14 +71,16 @@ class Watch:
         self._text, self._reported = b"", 0
         self._runs: Runs = {}
 
-    def add(self, piece: str) -> list[Copied]:
+    def add(self, piece: str, is_last: bool = False) -> list[Copied]:
         data, found = piece.encode().translate(_SPACES), {}
-        for start in range(0, len(data), _STRETCH):  # No match can end and start anew in so few.
+        for start in range(0, len(data) or 1, _STRETCH):  # No match ends and starts anew in so few.
             self._text += (part := data[start : start + _STRETCH])
             runs = self._grown(self._text, len(part))
             self._runs = {shift: run for shift, run in runs.items() if run[1] == len(self._text)}
+            # Until something follows, the last word may yet grow into another.
+            text = self._text if is_last and start + _STRETCH >= len(data) else self._text + b"a"
             for shift, run in sorted(runs.items(), key=lambda item: item[1]):
-                span = run[1] > self._reported and self._passage(self._text, shift, *run)
+                span = run[1] > self._reported and self._passage(text, shift, *run)
                 if span and span[1] > self._reported:
                     self._reported, found[span[0]] = span[1], self._event(shift, *span)
         return list(found.values())

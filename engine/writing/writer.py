@@ -94,8 +94,10 @@ class Writer:
                 if isinstance(event, Piece):
                     if event.index not in watches:
                         watches[event.index] = Watch(self._sources, event.index)
-                    yield from watches[event.index].add(event.text)
+                    yield from watches[event.index].add(event.text, self.record.form != "text")
         except StopIteration as end:
+            for watch in watches.values():
+                yield from watch.add("", is_last=True)
             return end.value
         finally:
             events.close()

@@ -65,8 +65,9 @@ def test_copied_spans_count_code_points(result, tmp_path):
     result("train", file, "--name", "Parrot", "--steps", 150, "--seed", 0, "--verbatim")
     options = "write", "Parrot", "--temperature", 0, "--repetition-penalty", 1, "--length", 150
     written = result(*options)
-    [text], [[span]] = written["texts"], written["copied"]
-    assert span["source"] == "refrain.txt" and span["end"] == len(text) > span["start"] + 100
+    [text], [spans] = written["texts"], written["copied"]
+    assert spans[-1]["source"] == "refrain.txt" and spans[-1]["end"] == len(text) > 100
+    assert all(text[span["start"] : span["end"]] in line * 60 for span in spans)
     assert result(*options, "--avoid-copying")["copied"] == [[]]
 
 

@@ -30,8 +30,12 @@ def test_pause_write_resume_and_stop(training):
     assert training.page.text() and window.training.bar.value() == progress
 
     training.click("Resume")
+    window.just_wrote.setInterval(60_000)
     training.generate()
-    training.wait(lambda: window.training.bar.value() > progress)
+    training.press("Esc")
+    assert window.trainer.stoppable
+    window.just_wrote.start(0)
+    training.wait(lambda: window.training.bar.value() > progress and window.stopper() is not None)
     training.press("Esc")
     training.wait_for_model("Long")
     assert window.models.record.status == "stopped"

@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 
-from engine import device
+from engine import device, threads
 from engine.model.kernels import Precision
 
 
@@ -87,3 +89,18 @@ def test_a_real_gpu_trains_and_writes(kind, prose):
     *_, trained = train(prose, "GPU", TrainingSettings(seconds=5, device=kind))
     assert trained.bits_per_byte < 3
     assert any(isinstance(event, Piece) for event in Writer(trained.path, kind).write("The"))
+
+
+def test_cores_that_others_use_are_left_to_them_unless_the_work_must_repeat(monkeypatch):
+    now = SimpleNamespace(threads=4, seconds=0.0, others=0.0)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: now.threads)
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: setattr(now, "threads", count))
+    monkeypatch.setattr(threads, "time", SimpleNamespace(monotonic=lambda: now.seconds))
+    monkeypatch.setattr(threads, "_others_seconds", lambda: now.others)
+    monkeypatch.setattr(threads.psutil, "cpu_count", lambda: 4)
+    use, counts = threads.Threads().use, []
+    for busy, is_exact in (0.1, False), (1, False), (1, True), (4, False), (0, False):
+        now.seconds, now.others = now.seconds + 1, now.others + busy
+        use(10**6, is_exact)
+        counts.append(now.threads)
+    assert counts == [4, 3, 4, 1, 4]

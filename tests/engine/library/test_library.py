@@ -93,3 +93,10 @@ def test_a_full_disk_leaves_the_earlier_save_whole(tmp_path, monkeypatch):
     with pytest.raises(UnderstudyError, match=r"story\.txt.*No space left"):
         write_atomically(path, b"later")
     assert path.read_bytes() == b"earlier" and list(path.parent.iterdir()) == [path]
+
+
+def test_what_a_killed_save_left_is_removed_once_it_is_old(tmp_path):
+    old, fresh = (tmp_path / f".understudy-{digit * 12}.tmp" for digit in "01")
+    old.mkdir(), fresh.mkdir(), os.utime(old, (0, 0))
+    write_atomically(tmp_path / "story.txt", b"text")
+    assert fresh.exists() and not old.exists()

@@ -24,6 +24,7 @@ def spans(known, text, size=1):
     watch, found = Watch(known), {}
     for start in range(0, len(text), size):
         found |= {each.start: each for each in watch.add(text[start : start + size])}
+    found |= {each.start: each for each in watch.add("", is_last=True)}
     return list(found.values())
 
 
@@ -37,7 +38,7 @@ def spans(known, text, size=1):
             "0.txt",
         ),
         (
-            "A pillage could say where the old boat had gone, or then",
+            "A pillage could say where the old boat had gone, or whom",
             "could say where the old boat had gone, or",
             "0.txt",
         ),
@@ -79,10 +80,7 @@ def test_the_spans_cover_what_a_plain_search_finds(seed, size):
     found = spans(sources(known), text, size)
     assert all(text[each.start : each.end] in known for each in found)
     marked = {text.count(" ", 0, at) for each in found for at in range(each.start, each.end)}
-    # A word is marked when it is complete, so the next letter may yet make it another word.
-    assert expected <= marked and len(marked - expected) <= 8 * sum(
-        text[each.end : each.end + 1].strip() != "" for each in found
-    )
+    assert marked == expected
 
 
 @pytest.fixture
