@@ -29,7 +29,7 @@ class User:
         window.activateWindow()
         self.wait(window.isActiveWindow)
         QTest.keySequence(window.focusWidget() or self.page, QKeySequence(keys))
-        QTest.keyRelease(self.window, Qt.Key.Key_unknown)  # Or Qt takes Shift to be still held.
+        QTest.keyRelease(self.window, Qt.Key.Key_Shift)  # Or Qt takes Shift to be still held.
 
     def type(self, text: str) -> None:
         QTest.keyClicks(self.window.focusWidget() or self.page, text)
