@@ -166,7 +166,8 @@ class Loop:
             score = yield from self._score((1.0,))
         self._good = _copied(trainer.state)
         training = fmean(self._losses[-64:]) / math.log(2) if self._losses else score
-        self._losses.clear()
+        if not subject.base:  # A base takes so few steps that their mean would leap about.
+            self._losses.clear()
         seconds = standing.earlier_seconds + start
         scores = [(c.seconds - standing.earlier_seconds, c.held_out) for c in self._own_checks()]
         verdict = verdicts.verdict([*scores, (start, score)], training, passes, ended)

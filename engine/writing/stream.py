@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from engine.model.cache import Cache
-from engine.threads import share_cores
 from engine.writing import healing
 from engine.writing.copies import Sources, Watch
 from engine.writing.memory import CHUNK, Memory
@@ -81,7 +80,6 @@ class Stream:
     @torch.inference_mode()
     def advance(self) -> dict[int, str]:
         """The next characters of each row. There are none while it reads, or inside a character."""
-        share_cores(self._memory.model.config.active_weights, self._repeatable)
         return next(self._steps)
 
     @torch.inference_mode()

@@ -13,6 +13,7 @@ from engine.library.record import read_record
 from engine.library.stored_text import load_corpora
 from engine.settings import WritingSettings
 from engine.text.corpus import END
+from engine.threads import share_cores
 from engine.writing.alternatives import WordSearch
 from engine.writing.copies import Sources, Watch
 from engine.writing.items import item_key, write_items
@@ -62,7 +63,7 @@ class Writer:
         else:
             events = write_items(self.memory, prompt, settings, avoided, self._training_items)
         start = time.perf_counter()
-        tokens = yield from self._checked(events)
+        tokens = yield from self._checked(events, settings.seed is not None)
         yield Written(tokens, time.perf_counter() - start)
 
     def warm(self, prompt: str) -> Generator[Searching, None, None]:
@@ -71,6 +72,7 @@ class Writer:
             self.memory.starting_with(b" ")  # Its first use sorts the tokens.
             for _ in self.memory.read(self.memory.window(self._led(prompt.replace(END, "")))):
                 yield Searching()
+                share_cores(is_exact=False)
 
     def alternatives(
         self, prompt: str, written: str = "", settings: WritingSettings = _USUAL
@@ -80,16 +82,18 @@ class Writer:
         prompt = self._led(prompt) if self.record.form == "text" else END + prompt
         for found in self._search.run(prompt, written, max(settings.temperature, 0.3)):
             yield found or Searching()
+            share_cores(is_exact=False)
 
     def _led(self, prompt: str) -> str:
         return prompt if prompt.strip() else self._lead or prompt
 
     def _checked(
-        self, events: Generator[WritingEvent, None, int]
+        self, events: Generator[WritingEvent, None, int], is_seeded: bool
     ) -> Generator[WritingEvent, None, int]:
         watches: dict[int, Watch] = {}
         try:
             while True:
+                share_cores(self.record.parameters, is_seeded)
                 yield (event := next(events))
                 if isinstance(event, Piece):
                     if event.index not in watches:
