@@ -13,7 +13,7 @@ from engine.model.gpt import GPT
 from engine.text.tokenizer import Tokens
 
 _ROWS, _LENGTH = 8, 128
-_TRUST = 0.5  # A base already favours what it has just read, so the full ratio would overshoot.
+_TRUST = 0.38  # A base already favours what it has just read, so the full ratio would overshoot.
 
 
 @torch.no_grad()

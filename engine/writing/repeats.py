@@ -34,10 +34,11 @@ class Repeats:
     def penalise(self, logits: Logits) -> None:
         repeated: dict[int, int] = {}
         recent = len(self._tokens) - _RECENT
+        starts_a_line = self._spellings[self._tokens[-1]].endswith(b"\n")
         for place, run in self._runs.items():
             before = repeated.get(token := self._tokens[place], 0)
             # Short phrases add up, but never inside a word, which would then be misspelled.
-            adds_up = place > recent and self._spellings[token].startswith(b" ")
+            adds_up = place > recent and (starts_a_line or self._spellings[token][:1] == b" ")
             repeated[token] = before + run if adds_up else max(before, run)
         for token, size in repeated.items():
             if size > _FREE_BYTES:

@@ -23,6 +23,7 @@ from engine.writing.prose import write_prose
 
 _WORTH_A_GPU = 20_000_000  # Parameters. Below this, launching kernels outweighs running them.
 _SCRATCH_MIN_P = 0.1  # A small model's unlikely tokens make words that do not exist.
+_SCANT = 12  # Characters of a prompt.
 _USUAL = WritingSettings()
 
 
@@ -39,7 +40,7 @@ class Writer:
         middle = len(self._sources.data) // 2
         excerpt = self._sources.text(middle, middle + 600)
         speed_up(loaded.model, loaded.tokenizer, excerpt)
-        # With nothing to go on, a base would start a web page.
+        # With next to nothing to go on, a base would start a web page.
         self._lead = (excerpt.rsplit("\n", 1)[0].strip() or "* * *") + "\n\n" if loaded.base else ""
         self.memory = Memory(loaded.model, loaded.tokenizer)
 
@@ -85,7 +86,9 @@ class Writer:
             share_cores(is_exact=False)
 
     def _led(self, prompt: str) -> str:
-        return prompt if prompt.strip() else self._lead or prompt
+        return (
+            self._lead + prompt.lstrip() if self._lead and len(prompt.strip()) < _SCANT else prompt
+        )
 
     def _checked(
         self, events: Generator[WritingEvent, None, int], is_seeded: bool

@@ -28,7 +28,7 @@ def test_a_real_base_loads_tunes_writes_and_exports(name, prose, tmp_path):
     model = assemble(config, weights).float()
     assert_transformers_agrees(BASES[name].folder, model, tokenizer, tolerance=1e-3)
 
-    *_, trained = train(prose, "Tuned", TrainingSettings(steps=6, seed=0, base=name, device="cpu"))
+    *_, trained = train(prose, "Tuned", TrainingSettings(steps=16, seed=0, base=name, device="cpu"))
     saved = load_model(trained.path)
     assert trained.bits_per_byte < saved.record.curve[0].held_out
 
