@@ -61,7 +61,7 @@ jobs:
       - name: Prove it in a minimal Debian
         if: runner.os == 'Linux' && matrix.torch == 'cpu'
         run: |
-          sudo apt-get install -y -qq debootstrap debian-archive-keyring
+          sudo apt-get install -y -qq --no-install-recommends debootstrap
           sudo env "PATH=$PATH" bash resources/packaging/prove-in-debian.sh
 
       - name: Install it, and smoke-test what was installed

@@ -17,7 +17,7 @@ import spdx
 from resources.packaging.contents import Entry, dependencies
 
 _LICENCE_FILE = re.compile(r"(?i)(^|/)(licen[cs]e|copying|notice|authors|eula)")
-_SYSTEM = re.compile("(/usr)?/lib")
+_SYSTEM = re.compile("(/usr)?/lib(64)?/")
 # Wheels and Debian packages name these without carrying them.
 _STANDARD_TEXTS = "LGPL-3.0", "GPL-3.0", "LGPL-2.1", "Apache-2.0", "MIT", "BSD-2-Clause", "ICU"
 

@@ -21,7 +21,7 @@ chroot "$root" useradd writer
 # It reaches the network as this machine does, and trusts whom this machine trusts.
 cp /etc/hosts "$root/etc/"
 cp -r /usr/local/share/ca-certificates "$root/usr/local/share/"
-chroot "$root" update-ca-certificates >/dev/null
+chroot "$root" update-ca-certificates >"$work/log" 2>&1
 
 export UNDERSTUDY_BUNDLE="$work/Mes téléchargements/Understudy à l'essai"
 export UNDERSTUDY_LAUNCHER=$work/as-writer

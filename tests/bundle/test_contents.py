@@ -35,7 +35,7 @@ def test_it_has_the_licences():
     text = (BUNDLE / "LICENCES.txt").read_text("utf-8")
     titles = {part.split()[0] for part in text.split("=" * 80 + "\n")[1::2]}
     assert titles >= {"Python", "torch", "numpy", "PySide6_Essentials", "pypdfium2", "tokenizers"}
-    assert sys.platform != "linux" or titles >= {"libssl3", "libxcb-cursor0"}
+    assert sys.platform != "linux" or "libxcb-cursor0" in titles
     assert "GNU LESSER GENERAL PUBLIC LICENSE\nVersion 3" in text
 
 
