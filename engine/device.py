@@ -117,6 +117,13 @@ def choose_precision(device: torch.device) -> Precision:
     ]
 
 
+def exact_precision(device: torch.device) -> Precision:
+    """Float32, by whichever library multiplies faster here."""
+    exact = [each for each in PRECISIONS.values() if each.dtype == torch.float32]
+    plain, other = (_product_seconds(device, each) for each in exact)
+    return exact[other < WORTHWHILE * plain]
+
+
 def remembered(
     question: str, device: torch.device, choices: Collection[str], decide: Callable[[], str]
 ) -> str:

@@ -23,15 +23,16 @@ class LayerNorm(nn.LayerNorm):
 
 
 class RMSNorm(nn.Module):
-    """Torch's own takes twice as many passes over memory on a CPU."""
-
     def __init__(self, width: int, epsilon: float) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.ones(width))
-        self.root, self.floor = width**0.5, width * epsilon
+        self.root, self.epsilon = width**0.5, epsilon
 
     def forward(self, x: Tensor) -> Tensor:
-        return kernels.Normalise.apply(x, self.floor) * cast(self.root * self.weight, x)
+        if not x.is_cpu:  # Only there is torch's own fused.
+            return torch.rms_norm(x, self.weight.shape, cast(self.weight, x), self.epsilon)
+        unit = kernels.Normalise.apply(x, self.root**2 * self.epsilon)
+        return unit * cast(self.root * self.weight, x)
 
 
 def make_norm(config: Config, final: bool = False) -> nn.Module:

@@ -38,4 +38,4 @@ def favour_tokens(model: GPT, tokens: Tokens) -> Iterator[None]:
     features = torch.cat(seen).cpu().double()
     gram = features.T @ features
     gram.diagonal().add_(0.1 * gram.diagonal().median() + 1e-9)
-    head.narrow[0] = torch.linalg.solve(gram, features.sum(0))
+    head.narrow[0] = torch.linalg.solve(gram, features.sum(0)).float()

@@ -14,7 +14,7 @@ from engine.bases.store import Origin, obtain
 from engine.device import Choice, choose_device, choose_precision, measure_speed, require_memory
 from engine.errors import UnderstudyError
 from engine.events import Notice
-from engine.library.model_file import load_model
+from engine.library.model_file import ModelFile, load_model
 from engine.library.shelf import Library, training_folder
 from engine.library.stored_text import load_corpora, save_corpus
 from engine.model.adapters import settle
@@ -118,17 +118,8 @@ def resume(
         tokenizer = material.extend(saved.tokenizer, corpora)
         earlier = grown(saved.model, len(tokenizer))
         _require_room(earlier.config, choice, saved.base)
-        job = Job(
-            path,
-            saved.record.preset,
-            corpora,
-            sample,
-            tokenizer,
-            earlier,
-            choice,
-            saved.base,
-            is_partial,
-        )
+        preset, base = saved.record.preset, saved.base
+        job = Job(path, preset, corpora, sample, tokenizer, earlier, choice, base, is_partial)
         if checkpoint and _is_to_be_finished(checkpoint.standing, len(corpora), settings):
             steps = checkpoint.standing.plan.steps
             settle(earlier, _precision(choice, steps))
@@ -142,6 +133,9 @@ def resume(
         standing = Standing(
             further, len(corpora), record.seconds, record.steps, tokens, curve=record.curve
         )
+        if is_partial:  # At once, or the text that is added would pass for all that it knows.
+            file = ModelFile.read(path)
+            replace(file, record=replace(record, text_is_partial=True)).write(path)
         if is_new:
             save_corpus(path, len(corpora) - 1, corpora[-1])
         yield from job.run(Checkpoint(standing, {}, {}), True, stop)

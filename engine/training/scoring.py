@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from engine.device import choose_device
+from engine.device import choose_device, exact_precision
 from engine.errors import UnderstudyError
 from engine.library.model_file import load_model
 from engine.model.gpt import GPT
@@ -89,6 +89,8 @@ def score_text(model: GPT, tokenizer: Tokenizer, text: str, as_lines: bool = Fal
 def score_file(model: Path, path: Path, device: str = "auto") -> Score:
     text = read_verbatim(path)
     saved = load_model(model, choose_device(device).device)
+    if saved.base:  # Anything smaller takes less time than the choice would.
+        saved.model.precision = exact_precision(saved.model.device)
     if text.isspace() or len(saved.tokenizer.encode(text[:1000])) < 2:
         raise UnderstudyError(f"“{path}” is {'too short to score' if text else 'empty'}.")
     return score_text(saved.model, saved.tokenizer, text, saved.record.form == "lines")

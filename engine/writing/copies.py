@@ -40,11 +40,14 @@ class Sources:
         for corpus in corpora:
             self._files += [(offset + start, name) for name, start in corpus.sources]
             offset += len(corpus.data) + 1
-        keys = np.concatenate([np.empty(0, np.uint64), *_keys(self.data)])
+        keys = np.empty(max(0, (len(self.data) - _STRETCH) // _STRIDE + 1), np.uint64)
+        self._known = np.zeros(1 << min(len(self.data).bit_length(), 27), bool)  # Spares searches.
+        done = 0
+        for part in _keys(self.data):
+            keys[done : (done := done + len(part))] = part
+            self._known[(part >> np.uint64(32)) & np.uint64(len(self._known) - 1)] = True
         keys.sort()
         self._keys: Sequence[int] = keys.data
-        self._known = np.zeros(1 << (8 * len(keys)).bit_length(), bool)  # Spares most searches.
-        self._known[(keys >> np.uint64(32)) & np.uint64(len(self._known) - 1)] = True
 
     def places(self, stretch: bytes) -> list[int]:
         key = int.from_bytes(stretch, "little") % _PRIME

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from engine.device import choose_device
+from engine.errors import UnderstudyError
 from engine.events import Alternatives, Notice, Piece, Searching, Writing, WritingEvent, Written
 from engine.library.model_file import load_model
 from engine.library.record import read_record
@@ -34,7 +36,9 @@ class Writer:
         if device == "auto" and read_record(path).parameters < _WORTH_A_GPU:
             device = "cpu"
         self._choice = choose_device(device)
-        loaded, corpora = load_model(path, self._choice.device), load_corpora(path)
+        loaded, corpora = load_model(path, self._choice.device), []
+        with suppress(UnderstudyError):  # A model whose text is damaged still writes, unchecked.
+            corpora = load_corpora(path)
         self.record, self._sources = loaded.record, Sources(corpora)
         self._is_checked = bool(corpora) and not self.record.text_is_partial
         middle = len(self._sources.data) // 2
@@ -86,9 +90,8 @@ class Writer:
             share_cores(is_exact=False)
 
     def _led(self, prompt: str) -> str:
-        return (
-            self._lead + prompt.lstrip() if self._lead and len(prompt.strip()) < _SCANT else prompt
-        )
+        is_scant = len(prompt.strip()) < _SCANT
+        return self._lead + prompt.lstrip() if self._lead and is_scant else prompt
 
     def _checked(
         self, events: Generator[WritingEvent, None, int], is_seeded: bool
@@ -115,4 +118,4 @@ class Writer:
 
     @cached_property
     def _training_items(self) -> set[str]:
-        return set(map(item_key, self._sources.data.decode().split(END)))
+        return set(map(item_key, self._sources.data.decode(errors="ignore").split(END)))

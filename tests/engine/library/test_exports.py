@@ -98,6 +98,11 @@ def test_a_model_without_all_its_text_never_claims_to_be_checked(model_name, pro
     list(export(Library().find(model_name), file := tmp_path / "sent.understudy"))
     list(import_model(file, "Guest"))
     assert is_checked(model_name) and not is_checked("Guest")
+    cut_off = resume("Guest", prose, TrainingSettings(steps=2))
+    next(cut_off), cut_off.close()
+    assert not is_checked("Guest")
+    next(Library().folder.glob("Manual.training/text-*")).write_bytes(b"damaged")
+    assert not is_checked(model_name)
     for corpus in prose, None:
         list(resume("Guest", corpus, TrainingSettings(steps=2)))
         assert not is_checked("Guest")

@@ -106,3 +106,11 @@ def test_reciting_is_marked_unless_it_is_avoided(parrot, prose, avoid):
     assert len(text) >= 300 and bool(found) != avoid
     assert all(text[each.start : each.end] == each.passage for each in found)
     assert all(each.source == "prose.txt" for each in found)
+
+
+def test_a_passage_is_found_anywhere_in_a_text_of_several_megabytes():
+    text = " ".join(map(str, range(10**6, 10**6 + 600_000)))
+    known = sources(text)
+    for start in 0, (1 << 22) - 32, len(text) - 63:
+        [found] = spans(known, text[start : start + 63], 9)
+        assert (found.start, found.end) == (0, 63)
