@@ -13,8 +13,8 @@ _LEEWAY = 2000  # Boilerplate never goes this many characters without naming the
 
 
 def strip_gutenberg(text: str) -> str:
-    is_likely = "GUTENBERG" in text or "SMALL PRINT" in text  # Far quicker than the pattern.
-    if not is_likely or not (markers := list(_MARKER.finditer(text))):
+    markers = list(_MARKER.finditer(text))
+    if not markers:
         return text
     kept = []
     start, inside = 0, markers[0][1] == "END"
