@@ -16,6 +16,17 @@ from engine.model.config import Config
 from engine.model.gpt import assemble, blank
 from engine.text.base_tokenizer import BaseTokenizer, is_byte_level
 
+_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    SafetensorError,
+    TypeError,
+    ValueError,
+)
+
 
 def identify(folder: Path) -> str:
     hashes = []
@@ -62,12 +73,6 @@ def read_folder(folder: Path) -> tuple[Config, Weights, BaseTokenizer]:
         message = f"“{folder}” cannot be a base, because its files are damaged or do not match."
         raise UnderstudyError(message) from error
     return config, weights, tokenizer
-
-
-_DAMAGE = (
-    *(OSError, SafetensorError, RuntimeError),
-    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
-)
 
 
 def _count(weights: Weights) -> int:

@@ -59,11 +59,10 @@ def _write(identity: str, config: Config, tensors: Mapping[str, Tensor]) -> None
 def adopt(origin: Origin, config: Config) -> Origin:
     """Store a carried base. It is named by what it holds, since its own claim may be untrue."""
     carried = origin.carried or {}
-    if stored_path(origin.identity).exists():
-        _, stored = read_base(Origin(origin.identity, origin.title))
-        if _digest(stored) == _digest(carried):
-            return Origin(origin.identity, origin.title)
-    if not stored_path(identity := _digest(carried)).exists():
+    identity = _digest(carried)
+    if stored_path(origin.identity).exists() and _digest(read_base(origin)[1]) == identity:
+        return Origin(origin.identity, origin.title)
+    if not stored_path(identity).exists():
         _write(identity, config, carried)
     return Origin(identity, origin.title)
 

@@ -137,9 +137,10 @@ class GPT(nn.Module):
 
     def own_head(self) -> Linear:
         """The head or, if it is tied to the embedding, a new one that equals it."""
-        head = self.head or Linear(1, 1, bias=False)
-        if not self.head:
-            head.weight = nn.Parameter(self.tokens.weight.clone(), requires_grad=False)
+        if self.head:
+            return self.head
+        head = Linear(1, 1, bias=False)
+        head.weight = nn.Parameter(self.tokens.weight.clone(), requires_grad=False)
         return head
 
     def _logits(self, features: Tensor) -> Tensor:

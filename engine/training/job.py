@@ -70,8 +70,16 @@ class Job:
         )
         words = sum(corpus.words for corpus in self.corpora)
         subject = Subject(
-            *(self.path, self.preset, config, form, words, self.tokenizer, prepared, self.supply),
-            *(self.base, self.text_is_partial),
+            self.path,
+            self.preset,
+            config,
+            form,
+            words,
+            self.tokenizer,
+            prepared,
+            self.supply,
+            self.base,
+            self.text_is_partial,
         )
         trainer = Trainer(
             self.model.to(self.choice.device), self.tokenizer, prepared, standing.plan

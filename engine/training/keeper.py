@@ -56,10 +56,8 @@ class Keeper:
             yield waiting
         score = float(totals.min()) / material.held_out_bytes
         if score < self.standing.best:
-            self.standing.best, self.best = (
-                score,
-                model.scaled_weights(scales[int(totals.argmin())]),
-            )
+            self.standing.best = score
+            self.best = model.scaled_weights(scales[int(totals.argmin())])
         return score
 
     def sample(self, model: GPT, seconds: float) -> Sample:

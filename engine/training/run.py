@@ -133,7 +133,8 @@ def resume(
         standing = Standing(
             further, len(corpora), record.seconds, record.steps, tokens, curve=record.curve
         )
-        if is_partial:  # At once, or the text that is added would pass for all that it knows.
+        if is_partial and not record.text_is_partial:
+            # At once, or the text that is added would pass for all that it knows.
             file = ModelFile.read(path)
             replace(file, record=replace(record, text_is_partial=True)).write(path)
         if is_new:

@@ -46,9 +46,8 @@ class Memory:
     @cached_property
     def opening(self) -> int:
         """What stands before a text that has nothing before it."""
-        return [*self.encode(END), *self.encode("\n"), *self.encode(" "), int(self.bans.argmax())][
-            0
-        ]
+        usual = self.encode(END) or self.encode("\n") or self.encode(" ")
+        return usual[0] if usual else int(self.bans.argmax())
 
     def starting_with(self, stem: bytes) -> list[int]:
         order, spell = self._alphabetical, self.tokenizer.spellings.__getitem__
