@@ -1,4 +1,4 @@
-"""Tunes and writes with SmolLM2-135M beside its peers. It needs llama.cpp on the path."""
+"""Tunes and writes with SmolLM2-135M beside its peers."""
 
 import argparse
 import os
@@ -13,6 +13,7 @@ from engine.bases.catalogue import BASES
 from engine.bases.download import download
 from engine.events import Piece
 from engine.settings import WritingSettings
+from tests.benchmarks.llama_cpp_build import LlamaCpp
 from tests.benchmarks.product import report, score, train, understudy
 
 BASE = "smollm2-135m"
@@ -54,7 +55,7 @@ def _steps_a_second(writer, count: int) -> float:
     return (len(steps[:TOKENS]) - 1) / (steps[:TOKENS][-1] - steps[0])
 
 
-def benchmark_writing(model: Path, test: Path, folder: Path, scratch: Path) -> None:
+def benchmark_writing(model: Path, test: Path, folder: Path, scratch: Path, peer) -> None:
     from engine.library.model_file import load_model
     from engine.training.scoring import score_text
     from engine.writing.writer import Writer
@@ -66,7 +67,7 @@ def benchmark_writing(model: Path, test: Path, folder: Path, scratch: Path) -> N
         (
             _steps_a_second(writer, 1),
             _steps_a_second(writer, 4),
-            peers.llama_cpp_speed(file, TOKENS),
+            peer.tokens_a_second(file, TOKENS),
         )
         for _ in range(5)
     ]
@@ -96,7 +97,12 @@ def main() -> None:
     parser.add_argument("training", type=Path, help="NAME.train.txt, beside its NAME.test.txt")
     parser.add_argument("--test-characters", type=int, default=24_000)
     parser.add_argument("--only-writing", action="store_true", help="after a few seconds' tuning")
+    parser.add_argument(
+        "--llama-python", type=Path, required=True, help="a Python that has llama-cpp-python"
+    )
     options = parser.parse_args()
+    peer = LlamaCpp(options.llama_python)
+    print(f"llama.cpp: {peer.system_info}")
     whole = options.training.with_name(options.training.name.replace(".train.", ".test."))
     with tempfile.TemporaryDirectory() as name:
         os.environ["UNDERSTUDY_HOME"], scratch = name, Path(name)
@@ -108,7 +114,7 @@ def main() -> None:
             model = Path(train(options.training, 10, "--base", BASE).result["path"])
         else:
             model = benchmark_tuning(options.training, test, folder)
-        benchmark_writing(model, test, folder, scratch)
+        benchmark_writing(model, test, folder, scratch, peer)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
-"""transformers, peft and llama.cpp, each at the precision that suits it on this machine."""
+"""transformers and peft, each at the precision that suits it on this machine."""
 
-import json
 import math
-import subprocess
 import time
 from pathlib import Path
 
@@ -64,13 +62,3 @@ def transformers_speed(folder: Path, tokens: int) -> float:
             model.generate(ids, do_sample=True, min_new_tokens=count, max_new_tokens=count)
         speeds.append(tokens / (time.perf_counter() - start))
     return max(speeds)
-
-
-def llama_cpp_speed(file: Path, tokens: int) -> float:
-    """llama-bench leaves out sampling, which Understudy's figure includes."""
-    small, threads = file.with_suffix(".q8.gguf"), torch.get_num_threads()
-    if not small.exists():
-        subprocess.run(["llama-quantize", file, small, "Q8_0"], check=True, capture_output=True)
-    command = f"-p 0 -n {tokens} -r 1 -t {threads} -o json".split()
-    result = subprocess.run(["llama-bench", "-m", small, *command], check=True, capture_output=True)
-    return json.loads(result.stdout)[0]["avg_ts"]
