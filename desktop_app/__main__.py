@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from desktop_app.interrupts import exit_on_interrupt
+
 COMMANDS = ("train", "write", "score", "read", "models", "export", "import")
 
 
@@ -19,6 +21,7 @@ def wants_window(arguments: list[str]) -> bool:
 
 
 def main() -> int:
+    exit_on_interrupt()
     for name in "stdout", "stderr":  # A windowed build has neither, and libraries assume both.
         if getattr(sys, name) is None:
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 
 @dataclass(frozen=True)
 class Notice:
     """Something that the user should be told, such as a fallback or a rescue."""
 
+    SAVING: ClassVar = "saving"  # The topic of a save that is being tried again.
+
     message: str
+    topic: str = ""  # A later notice on the same topic outdates this one.
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Where data lives, and the one way that anything is written."""
+"""Where data lives, and how a file is replaced without putting the old one at risk."""
 
 import os
 import secrets
@@ -18,8 +18,21 @@ PATIENCE_SECONDS = 2 if os.name == "nt" else 0
 
 
 def data_directory() -> Path:
+    """The folder of models, drafts and settings, which only its owner can open."""
     home = os.environ.get("UNDERSTUDY_HOME")
-    return Path(home) if home else platformdirs.user_data_path("Understudy", appauthor=False)
+    folder = Path(home) if home else platformdirs.user_data_path("Understudy", appauthor=False)
+    make_private(folder)
+    return folder
+
+
+def make_private(folder: Path) -> None:
+    """Create a folder that is closed to other users, or close one that exists."""
+    with suppress(OSError):  # A folder that cannot be written to is reported by whatever writes.
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        mode = folder.stat().st_mode
+        is_shared = mode & stat.S_ISVTX  # Such as /tmp, which is not ours to close.
+        if mode & 0o077 and not is_shared:
+            folder.chmod(stat.S_IMODE(mode) & ~0o077)
 
 
 @contextmanager
@@ -67,14 +80,22 @@ def replacing(path: Path) -> Iterator[Path]:
         mode = stat.S_IMODE((target if target.exists() else temporary).stat().st_mode)
         temporary.chmod(mode | stat.S_IWUSR)  # A private file is private while it is written too.
         yield temporary
-        with temporary.open("ab") as file:
-            os.fsync(file.fileno())
+        flush_to_disk(temporary)
         temporary.chmod(mode)
         patiently(lambda: temporary.replace(target))
     except OSError as error:
-        raise UnderstudyError(f"Could not save “{path}”: {error.strerror or error}.") from error
+        raise UnderstudyError(not_saved(path, error)) from error
     finally:
         shutil.rmtree(temporary.parent, ignore_errors=True)
+
+
+def flush_to_disk(path: Path) -> None:
+    with path.open("ab") as file:
+        os.fsync(file.fileno())
+
+
+def not_saved(path: Path, error: OSError) -> str:
+    return f"Could not save “{path}”: {error.strerror or error}."
 
 
 def _sweep(folder: Path) -> None:

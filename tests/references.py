@@ -2,13 +2,17 @@
 
 import json
 import shutil
+import socket
 import subprocess
+from contextlib import contextmanager, suppress
 
+import httpx2
 import pytest
 import torch
 
 from engine.library.export import export
 from engine.library.model_file import load_model
+from tests.bundle.program import running, wait
 
 TEXTS = (
     "It's 1908, and the  value of an object\n\n\tisn't its type.",
@@ -44,9 +48,35 @@ def assert_hf_export_is_faithful(path, folder, tolerance=1e-4):
     assert theirs.config.max_position_embeddings == saved.model.config.context
 
 
-def _llama(program, *arguments):
+def _require(program):
     if not shutil.which(program):
         pytest.skip(f"llama.cpp's {program} is not on the path")
+
+
+@contextmanager
+def llama_server(file):
+    """Serves the file on this computer, and gives what posts a chat to one of its routes."""
+    _require("llama-server")
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    command = "llama-server", "-m", file, "--host", "127.0.0.1", "--port", str(port)
+    client = httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60)
+
+    def is_ready():
+        with suppress(httpx2.TransportError):
+            return client.get("health").is_success
+
+    def post(route, chat, **options):
+        messages = [{"role": role, "content": content} for role, content in chat]
+        return client.post(route, json={"messages": messages, **options}).raise_for_status().json()
+
+    with client, running(*command):
+        wait(is_ready, seconds=60)
+        yield post
+
+
+def _llama(program, *arguments):
+    _require(program)
     return subprocess.run([program, *map(str, arguments)], capture_output=True, check=True).stdout
 
 

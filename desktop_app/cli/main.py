@@ -7,6 +7,7 @@ import sys
 from desktop_app.cli import models, reading, training, writing
 from desktop_app.cli.arguments import build_parser
 from desktop_app.cli.console import tell, use_utf8
+from desktop_app.interrupts import INTERRUPTED
 from engine.errors import UnderstudyError, summary
 
 # Each imports torch only after its quick checks have passed.
@@ -36,7 +37,7 @@ def run_command(arguments: list[str]) -> int:
     except UnderstudyError as error:
         tell(f"understudy: {error}")
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     except Exception as error:
         if _is_closed_pipe(error):  # The reader has had enough, as `head` does.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

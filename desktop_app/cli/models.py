@@ -1,11 +1,16 @@
 """The commands about saved models: `score`, `models`, `export` and `import`."""
 
 from argparse import Namespace
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import asdict
 
-from desktop_app.cli.console import print_json
+from desktop_app.cli.console import print_json, tell
+from desktop_app.interrupts import stop_on_interrupt
+from engine.events import Transfer
 from engine.library.record import read_record
 from engine.library.shelf import Library
+from engine.library.vocabulary import describe_vocabulary
 
 
 def score(options: Namespace) -> None:
@@ -37,13 +42,22 @@ def models(options: Namespace) -> None:
         print_json(rows)
 
 
+def _transfer(steps: Generator[Transfer, None, None]) -> None:
+    """Run it. Ctrl+C cancels it and clears up, unless it has finished."""
+    with stop_on_interrupt() as stop, closing(steps):
+        for progress in steps:
+            if stop.is_set() and progress.done < progress.total:
+                raise KeyboardInterrupt
+
+
 def export(options: Namespace) -> None:
     path = Library().find(options.model)
 
     from engine.library import export
 
-    list(export.export(path, options.destination, options.format, options.replace))
+    _transfer(export.export(path, options.destination, options.format, options.replace))
     print(f"Exported “{path.stem}” to “{options.destination}”.")
+    tell(describe_vocabulary(path))
 
 
 def import_file(options: Namespace) -> None:
@@ -52,5 +66,5 @@ def import_file(options: Namespace) -> None:
 
     from engine.library.importing import import_model
 
-    list(import_model(options.file, name))
+    _transfer(import_model(options.file, name))
     print(f"Imported “{name}”.")

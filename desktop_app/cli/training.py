@@ -1,14 +1,11 @@
 """`understudy train`."""
 
-import signal
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
-from threading import Event
 
 from desktop_app.cli.console import print_json, tell
 from desktop_app.cli.reading import read_corpus
+from desktop_app.interrupts import stop_on_interrupt
 from engine.awake import keep_awake
 from engine.bases.catalogue import BASES, CAUTION
 from engine.bases.download import download
@@ -20,24 +17,6 @@ from engine.settings import TrainingSettings
 from engine.text.corpus import MINIMUM_CHARACTERS
 
 _SHAPE_OPTIONS = "preset", "layers", "heads", "width", "context", "base"
-
-
-@contextmanager
-def _stop_on_interrupt() -> Iterator[Event]:
-    """Ctrl+C keeps the best model so far. A second one ends the program at once."""
-    stop = Event()
-
-    def request(number: int, _: object) -> None:
-        stop.set()
-        signal.signal(number, earlier[number])
-
-    numbers: tuple[int, ...] = signal.SIGINT, signal.SIGTERM
-    earlier = {number: signal.signal(number, request) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 def _download(name: str) -> None:
@@ -80,7 +59,7 @@ def train(options: Namespace) -> None:
     from engine.training import run
 
     trained = None
-    with _stop_on_interrupt() as stop, keep_awake():
+    with stop_on_interrupt() as stop, keep_awake():
         if corpus and options.resume is None:
             events = run.train(corpus, options.name, settings, stop=stop)
         else:

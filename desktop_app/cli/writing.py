@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import fields
 
 from desktop_app.cli.console import print_json, tell
+from desktop_app.interrupts import stop_on_interrupt
 from engine.errors import UnderstudyError
 from engine.events import Copied, Notice, Piece, Writing, Written
 from engine.library.record import read_record
@@ -31,21 +32,24 @@ def write(options: Namespace) -> None:
 
     pieces: dict[int, list[str]] = defaultdict(list)
     copies: dict[int, dict[int, dict[str, object]]] = defaultdict(dict)
-    for event in Writer(path, options.device).write(options.prompt, settings):
-        match event:
-            case Notice(message):
-                tell(message)
-            case Writing(checked):
-                is_checked = checked
-            case Piece(text) if streams:
-                print(text, end="", flush=True)
-            case Piece(text, index):
-                pieces[index].append(text)
-            case Copied(index, start, end, source):
-                copies[index][start] = {"start": start, "end": end, "source": source}
-            case Written(tokens, seconds):
-                figures = {"tokens": tokens, "seconds": seconds}
-    indices = range(settings.count if form == "text" else len(pieces))
+    writer = Writer(path, options.device)
+    with stop_on_interrupt() as stop:
+        for event in writer.write(options.prompt, settings, stop=stop):
+            match event:
+                case Notice(message):
+                    tell(message)
+                case Writing(checked):
+                    is_checked = checked
+                case Piece(text) if streams:
+                    print(text, end="", flush=True)
+                case Piece(text, index):
+                    pieces[index].append(text)
+                case Copied(index, start, end, source):
+                    copies[index][start] = {"start": start, "end": end, "source": source}
+                case Written(tokens, seconds):
+                    figures = {"tokens": tokens, "seconds": seconds}
+    is_complete = form == "text" and (streams or not stop.is_set())
+    indices = range(settings.count) if is_complete else sorted(pieces)
     texts = ["".join(pieces[index]) for index in indices]
     spans = [list(copies[index].values()) for index in indices]
     if options.json:
@@ -56,3 +60,5 @@ def write(options: Namespace) -> None:
         tell("This cannot be checked for copying: the model came without its training text.")
     if count := sum(map(len, spans)):
         tell(f"Passages that stand word for word in the training text: {count}.")
+    if stop.is_set():
+        raise KeyboardInterrupt  # For the exit status, now that nothing is lost.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from desktop_app.editor.manuscript import Manuscript
 from engine.errors import UnderstudyError
-from engine.files import data_directory, exclusively, write_atomically
+from engine.files import data_directory, exclusively, make_private, write_atomically
 
 
 class Draft:
@@ -21,6 +21,7 @@ class Draft:
         self._held: ExitStack | None = None
 
     def write(self, manuscript: Manuscript) -> None:
+        make_private(self._path.parent)
         self._hold()
         path = manuscript.path and str(manuscript.path)
         fields = asdict(manuscript) | {"path": path, "mark": manuscript.mark.hex()}

@@ -10,7 +10,7 @@ from pathlib import Path
 from desktop_app.editor.spans import Span, in_units, units
 from engine.events import Copied, Piece, Writing, WritingEvent
 from engine.text.corpus import Form
-from engine.writing.words import LETTER, is_passage
+from engine.text.words import LETTER, is_passage
 
 ITEM_ENDS = {"text": "", "lines": "\n", "blocks": "\n\n"}
 

@@ -13,8 +13,9 @@ from torch import Tensor
 from engine.bases.catalogue import BASES, fingerprint, stored_path
 from engine.bases.folder import identify, read_folder
 from engine.errors import UnderstudyError
+from engine.files import replacing
 from engine.library.record import reading
-from engine.library.tensor_file import from_json, raw, read_tensors, to_json, write_tensors
+from engine.library.tensor_file import dump_tensors, from_json, raw, read_tensors, to_json
 from engine.model.config import Config
 from engine.model.gpt import GPT, assemble
 from engine.text.base_tokenizer import BaseTokenizer
@@ -49,22 +50,20 @@ def obtain(choice: str) -> Origin:
 def _store(folder: Path, identity: str) -> None:
     if not stored_path(identity).exists():
         config, weights, tokenizer = read_folder(folder)
-        _write(identity, config, weights | {TOKENIZER: from_json(tokenizer.state())})
+        with replacing(stored_path(identity)) as temporary:
+            dump_base(temporary, config, weights | {TOKENIZER: from_json(tokenizer.state())})
 
 
-def _write(identity: str, config: Config, tensors: Mapping[str, Tensor]) -> None:
-    write_tensors(stored_path(identity), dict(tensors), {"config": json.dumps(asdict(config))})
+def dump_base(path: Path, config: Config, tensors: Mapping[str, Tensor]) -> None:
+    dump_tensors(path, dict(tensors), {"config": json.dumps(asdict(config))})
 
 
-def adopt(origin: Origin, config: Config) -> Origin:
-    """Store a carried base. It is named by what it holds, since its own claim may be untrue."""
-    carried = origin.carried or {}
-    identity = _digest(carried)
+def carried_identity(origin: Origin) -> str:
+    """Name a carried base by what it holds, since its own claim may be untrue."""
+    identity = _digest(origin.carried or {})
     if stored_path(origin.identity).exists() and _digest(read_base(origin)[1]) == identity:
-        return Origin(origin.identity, origin.title)
-    if not stored_path(identity).exists():
-        _write(identity, config, carried)
-    return Origin(identity, origin.title)
+        return origin.identity
+    return identity
 
 
 def _digest(tensors: Mapping[str, Tensor]) -> str:

@@ -1,49 +1,80 @@
 """Takes a model out of the library. An export holds neither its training text nor any path."""
 
+import dataclasses
 import os
-from collections.abc import Generator
-from dataclasses import replace as changed
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+from engine.bases.catalogue import BASES
 from engine.bases.store import read_base
 from engine.errors import UnderstudyError
 from engine.events import Transfer
+from engine.files import flush_to_disk, replacing
 from engine.library.formats import hf
 from engine.library.formats.standard import standardise
 from engine.library.model_file import ModelFile, load_model
 from engine.settings import EXPORT_FORMATS, require_choice
 
+_LOCAL_BASE = "a local model"  # In the library, its title is the name of the user's folder.
+
 
 def export(
     model: Path, destination: Path, format_name: str = "understudy", replace: bool = False
 ) -> Generator[Transfer, None, None]:
-    """Nothing is written before the last step, so closing this cancels it."""
+    """Write a model out. Closing this before its last event leaves `destination` as it was."""
     require_choice("format", format_name, EXPORT_FORMATS)
     _require_free(destination, format_name, replace)
-    yield Transfer(0, 2)
-    if format_name == "understudy":
-        file = _self_contained(ModelFile.read(model))
-    else:
-        standard = standardise(load_model(model), format_name)
-    yield Transfer(1, 2)
-    _require_free(destination, format_name, replace)
-    if format_name == "understudy":
-        file.write(destination)
-    elif format_name == "hf":
-        hf.write_hf(standard, destination)
-    else:
-        from engine.library.formats.llama_cpp import write_gguf  # Slow to import.
+    yield Transfer(0, 3)
+    write = _prepare(model, format_name)
+    yield Transfer(1, 3)
+    with _pending_files(destination, format_name) as temporaries:
+        write(*temporaries)
+        for temporary in temporaries:
+            flush_to_disk(temporary)
+        yield Transfer(2, 3)
+        _require_free(destination, format_name, replace)  # Something may have come meanwhile.
+    yield Transfer(3, 3)
 
-        write_gguf(standard, destination, model.stem)
-    yield Transfer(2, 2)
+
+def _prepare(model: Path, format_name: str) -> Callable[..., None]:
+    """Load and convert the model. Returns what writes it, given a path for each of its files."""
+    if format_name == "understudy":
+        return _self_contained(ModelFile.read(model)).dump
+    standard = standardise(load_model(model), format_name)
+    if format_name == "hf":
+        return partial(hf.write_hf, standard)
+    from engine.library.formats.llama_cpp import write_gguf  # Slow to import.
+
+    return partial(write_gguf, standard)
+
+
+@contextmanager
+def _pending_files(destination: Path, format_name: str) -> Iterator[list[Path]]:
+    """Temporary files, none of which takes its place until all are written."""
+    is_folder = format_name == "hf"
+    targets = [destination / name for name in hf.FILES] if is_folder else [destination]
+    with ExitStack() as stack:
+        if is_folder and not destination.exists():
+            stack.callback(_remove_if_empty, destination)
+        yield [stack.enter_context(replacing(target)) for target in targets]
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _self_contained(file: ModelFile) -> ModelFile:
-    if file.record.status == "running":  # Its run does not travel with it.
-        file = changed(file, record=changed(file.record, status="stopped"))
-    if file.base and not file.base.carried:
-        file = changed(file, base=changed(file.base, carried=read_base(file.base)[1]))
-    return file
+    record, base = file.record, file.base
+    if record.status == "running":  # Its run does not travel with it.
+        record = dataclasses.replace(record, status="stopped")
+    if base and base.title not in {known.title for known in BASES.values()}:
+        record = dataclasses.replace(record, base=_LOCAL_BASE)
+    if base and not base.carried:
+        base = dataclasses.replace(base, carried=read_base(base)[1])
+    return dataclasses.replace(file, record=record, base=base)
 
 
 def _require_free(destination: Path, format_name: str, replace: bool) -> None:
@@ -53,10 +84,12 @@ def _require_free(destination: Path, format_name: str, replace: bool) -> None:
         kind = "folder" if destination.is_dir() else "file"
         raise UnderstudyError(f"There is a {kind} called “{destination}”. Choose another name.")
     if format_name == "hf":
-        names = {path.name for path in destination.glob("[!.]*")}
-        if not names:
+        if not any(destination.glob("[!.]*")):
             return
-        if not names <= set(hf.FILES):
-            raise UnderstudyError(f"“{destination}” holds other files. Choose a new folder.")
+        if not hf.is_export(destination):
+            raise UnderstudyError(
+                f"“{destination}” holds other files than an export from Understudy."
+                " Choose a new folder."
+            )
     if not replace:
         raise UnderstudyError(f"“{destination}” exists already, and has been left as it is.")

@@ -2,11 +2,14 @@
 
 import shutil
 from collections.abc import Generator
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from engine.bases.store import adopt
+from engine.bases.catalogue import stored_path
+from engine.bases.store import Origin, carried_identity, dump_base
 from engine.events import Transfer
+from engine.files import flush_to_disk, replacing
 from engine.library.model_file import ModelFile, load_model
 from engine.library.shelf import Library, training_folder
 
@@ -14,17 +17,30 @@ from engine.library.shelf import Library, training_folder
 def import_model(
     source: Path, name: str, library: Library | None = None
 ) -> Generator[Transfer, None, None]:
-    """A base that the file carries is stored apart, where other models can share it."""
+    """Copy a model in. Closing this before its last event leaves the library as it was."""
     library = library or Library()
     library.check_name(name)
-    yield Transfer(0, 2)
+    yield Transfer(0, 3)
     load_model(source)  # Only a model that works gets in.
-    yield Transfer(1, 2)
+    yield Transfer(1, 3)
     file = ModelFile.read(source)
-    with library.hold(library.check_name(name)):
+    with library.hold(library.check_name(name)), ExitStack() as pending:
         path = library.check_name(name)  # Another copy of the app may have taken it meanwhile.
-        if file.base and file.base.carried:
-            file = replace(file, base=adopt(file.base, replace(file.config, item_end=None)))
+        temporary = pending.enter_context(replacing(path))
+        _apart_from_its_base(file, pending).dump(temporary)
+        flush_to_disk(temporary)
+        yield Transfer(2, 3)
         shutil.rmtree(training_folder(path), ignore_errors=True)  # It would be another's text.
-        file.write(path)
-    yield Transfer(2, 2)
+    yield Transfer(3, 3)
+
+
+def _apart_from_its_base(file: ModelFile, pending: ExitStack) -> ModelFile:
+    """Take out a carried base. It is stored, for other models to share, when `pending` closes."""
+    if not (file.base and file.base.carried):
+        return file
+    identity = carried_identity(file.base)
+    if not stored_path(identity).exists():
+        temporary = pending.enter_context(replacing(stored_path(identity)))
+        dump_base(temporary, replace(file.config, item_end=None), file.base.carried)
+        flush_to_disk(temporary)
+    return replace(file, base=Origin(identity, file.base.title))

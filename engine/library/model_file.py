@@ -11,8 +11,9 @@ from torch import Tensor
 
 from engine.bases.store import TOKENIZER, Origin, open_base, read_base
 from engine.device import CPU, require_memory
+from engine.files import replacing
 from engine.library.record import Record, read_record, reading
-from engine.library.tensor_file import from_json, read_tensors, to_json, write_tensors
+from engine.library.tensor_file import dump_tensors, from_json, read_tensors, to_json
 from engine.model import adapters
 from engine.model.config import Config
 from engine.model.gpt import GPT, assemble, fill
@@ -30,12 +31,17 @@ class ModelFile:
     base: Origin | None = None
 
     def write(self, path: Path) -> None:
+        with replacing(path) as temporary:
+            self.dump(temporary)
+
+    def dump(self, path: Path) -> None:
+        """Write straight to `path`. The caller makes that atomic."""
         metadata = {**self.record.metadata(), "config": json.dumps(asdict(self.config))}
         tensors = dict(self.tensors)
         if self.base:
             metadata["base"] = self.base.identity
             tensors |= {_CARRIED + name: each for name, each in (self.base.carried or {}).items()}
-        write_tensors(path, tensors, metadata)
+        dump_tensors(path, tensors, metadata)
 
     @classmethod
     def read(cls, path: Path) -> "ModelFile":

@@ -11,7 +11,7 @@ import msgspec
 
 from engine.errors import UnderstudyError
 from engine.events import Transfer
-from engine.files import exclusively, patiently, write_atomically
+from engine.files import exclusively, make_private, patiently, write_atomically
 
 _Moves = list[tuple[str, str]]  # From and to, within the library.
 _CHUNK = 1 << 22
@@ -20,13 +20,14 @@ _CHUNK = 1 << 22
 def copy_files(targets: dict[Path, Path]) -> Iterator[Transfer]:
     done, total = 0, sum(source.stat().st_size for source in targets)
     for source, target in targets.items():
-        target.parent.mkdir(exist_ok=True)
+        make_private(target.parent)
         with source.open("rb") as original, target.open("wb") as copy:
             while chunk := original.read(_CHUNK):
                 done += copy.write(chunk)
                 yield Transfer(done, total)
             copy.flush()
             os.fsync(copy.fileno())
+    yield Transfer(done, total)  # The last flush takes long enough to be cancelled in.
 
 
 class Mover:

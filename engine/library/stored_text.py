@@ -1,8 +1,8 @@
 """What is kept beside a model because it must not travel with it: its text and its samples."""
 
 import itertools
-import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -11,7 +11,7 @@ import safetensors.numpy
 from safetensors import safe_open
 
 from engine.events import Sample
-from engine.files import write_atomically
+from engine.files import make_private, write_atomically
 from engine.library.record import reading
 from engine.library.shelf import training_folder
 from engine.text.corpus import Corpus
@@ -27,11 +27,10 @@ def _paths(model: Path) -> Iterator[Path]:
 
 def save_corpus(model: Path, number: int, corpus: Corpus) -> None:
     """A model's first text is number 0, and each that is added gets the next."""
-    about = {"data": "", "form": corpus.form, "sources": corpus.sources, "words": corpus.words}
+    about = msgspec.json.encode(replace(corpus, data=b"")).decode()
     text = {"data": np.frombuffer(corpus.data, np.uint8)}
-    write_atomically(
-        _path(model, number), safetensors.numpy.save(text, {"corpus": json.dumps(about)})
-    )
+    make_private(training_folder(model))  # A model may lie outside the data folder.
+    write_atomically(_path(model, number), safetensors.numpy.save(text, {"corpus": about}))
 
 
 def load_corpora(model: Path) -> list[Corpus]:
@@ -41,7 +40,7 @@ def load_corpora(model: Path) -> list[Corpus]:
         with reading(path), safe_open(path, "numpy") as file:
             about = msgspec.json.decode(file.metadata()["corpus"], type=Corpus)
             data = file.get_tensor("data").tobytes()
-        corpora.append(Corpus(data, about.form, about.sources, about.words))
+        corpora.append(replace(about, data=data))
     return corpora
 
 

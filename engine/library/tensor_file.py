@@ -43,9 +43,14 @@ def save_plainly(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with replacing(path) as temporary:
-        save_plainly(temporary, tensors, {**metadata, "checksum": _checksum(tensors, metadata)})
+        dump_tensors(temporary, tensors, metadata)
+
+
+def dump_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
+    """Write with a checksum, straight to `path`. The caller makes that atomic."""
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    save_plainly(path, tensors, {**metadata, "checksum": _checksum(tensors, metadata)})
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:

@@ -18,3 +18,4 @@ class Corpus:
     form: Form
     sources: tuple[tuple[str, int], ...]  # Each file's name, and the offset where it starts.
     words: int
+    held_out: tuple[tuple[int, int], ...] | None = None  # Spans of a continuous text, once chosen.

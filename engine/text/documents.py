@@ -1,6 +1,6 @@
 """What goes into reading, and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -11,6 +11,7 @@ class Source:
     path: Path
     encoding: str | None = None
     column: str | None = None
+    data: bytes | None = field(default=None, repr=False)  # Text to read in place of the file's.
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def extract(path: Path, source: Source, notes: list[str], *, verbatim: bool) -> Work[Extracted]:
-    kind = identify(path, source.encoding)
+    kind = identify(path, source.encoding) if source.data is None else "text"
     try:
         if kind == "text":
             return (yield from _read_text(path, source, notes, verbatim))
@@ -97,7 +97,9 @@ def _read_archive(path: Path, notes: list[str]) -> Work[str]:
 
 def _read_text(path: Path, source: Source, notes: list[str], verbatim: bool) -> Work[Extracted]:
     suffix = path.suffix.lower()
-    text, encoding = decode(read_bytes(path), source.encoding, notes)
+    text, encoding = decode(
+        read_bytes(path) if source.data is None else source.data, source.encoding, notes
+    )
     if not text or text.isspace():
         raise Unreadable("has only blank lines" if text else "is empty")
 

@@ -21,6 +21,9 @@ class File:
 
 def find_files(source: Source) -> Iterator[File | Skipped]:
     """Each file in reading order, or the reason why it cannot be one."""
+    if source.data is not None:
+        yield File(source.path, len(source.data), source)
+        return
     visited = set()
     waiting = [source.path]
     while waiting:

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -21,7 +22,10 @@ WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
-_LONGEST_TOKEN = 24
+# A tokenizer travels with its model, so no token may spell more than an ordinary short word.
+_LONGEST_TOKEN_LETTERS = 10
+_LONGEST_TOKEN_WIDE = 3  # Characters of Chinese, Japanese or Korean.
+_LONGEST_TOKEN_BYTES = 24
 
 
 class Tokenizer(ABC):
@@ -123,15 +127,15 @@ class SubwordTokenizer(Tokenizer):
     def learn(cls, texts: list[str], vocabulary: int) -> "SubwordTokenizer":
         backend = _backend(models.BPE())
         trainer = trainers.BpeTrainer(
-            vocab_size=vocabulary,
+            vocab_size=vocabulary + vocabulary // 4,  # Some tokens will prove too long.
             min_frequency=2,
             initial_alphabet=SYMBOLS,
-            max_token_length=_LONGEST_TOKEN,
+            max_token_length=_LONGEST_TOKEN_BYTES,
             show_progress=False,
         )
         backend.train_from_iterator(texts, trainer)
         merges = json.loads(backend.to_str())["model"]["merges"]
-        return cls([(left, right) for left, right in merges])
+        return cls(_short_merges(merges, vocabulary))
 
     def encode_all(self, texts: list[str]) -> Tokens:
         encodings = self.backend.encode_batch_fast(texts)
@@ -154,6 +158,26 @@ class SubwordTokenizer(Tokenizer):
 
     def state(self) -> dict[str, Any]:
         return {"merges": self._merges, "seen": sorted(self._seen)}
+
+
+def is_short(spelling: bytes) -> bool:
+    """Whether a token is too little to give away a password, a full name or a clause."""
+    text = spelling.decode(errors="replace").strip()
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return (len(text) - wide) / _LONGEST_TOKEN_LETTERS + wide / _LONGEST_TOKEN_WIDE <= 1
+
+
+def _short_merges(merges: list[list[str]], vocabulary: int) -> list[tuple[str, str]]:
+    """The first merges that make short tokens out of short tokens."""
+    spellings = {symbol: bytes([byte]) for byte, symbol in enumerate(SYMBOLS)}
+    kept = []
+    for left, right in merges:
+        if len(spellings) < vocabulary and left in spellings and right in spellings:
+            spelling = spellings[left] + spellings[right]
+            if is_short(spelling):
+                spellings[left + right] = spelling
+                kept.append((left, right))
+    return kept
 
 
 def restore_tokenizer(state: dict[str, Any]) -> Tokenizer:

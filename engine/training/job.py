@@ -10,8 +10,7 @@ from engine.bases.store import Origin
 from engine.device import Choice
 from engine.events import Notice, Progress, Started, TrainingEvent
 from engine.model.gpt import GPT
-from engine.text.corpus import Corpus
-from engine.text.passages import Split, split_corpora
+from engine.text.split import Split
 from engine.text.tokenizer import Tokenizer
 from engine.training import material, plan, tuning
 from engine.training.checkpoint import Checkpoint
@@ -27,8 +26,7 @@ Events = Generator[TrainingEvent, None, None]
 class Job:
     path: Path
     preset: str
-    corpora: list[Corpus]
-    sample: Split
+    split: Split
     tokenizer: Tokenizer
     model: GPT
     choice: Choice
@@ -37,11 +35,11 @@ class Job:
 
     @cached_property
     def bytes_per_token(self) -> float:
-        return material.bytes_per_token(self.tokenizer, self.sample)
+        return material.bytes_per_token(self.tokenizer, self.split)
 
     @property
     def supply(self) -> float:
-        return self.sample.distinct_bytes / self.bytes_per_token
+        return self.split.distinct_bytes / self.bytes_per_token
 
     def make_plan(
         self, budget: plan.Budget, dropout: float | None, seed: int, trained_tokens: int = 0
@@ -52,14 +50,15 @@ class Job:
     def run(self, start: Checkpoint, keep_unless_beaten: bool, stop: Event | None) -> Events:
         """`keep_unless_beaten` makes the model as it stands compete with what training finds."""
         stopped, standing = (stop or Event()).is_set, start.standing
-        form, config = self.corpora[0].form, self.model.config
+        split, config = self.split, self.model.config
+        form = split.corpora[0].form
         # Text that the budget cannot use is not tokenised.
         usable = round(2 * standing.plan.tokens * self.bytes_per_token)
-        split = split_corpora(self.corpora, max(usable, tuning.COUNTED_BYTES if self.base else 0))
-        if split.flattered:
+        training = split.training(max(usable, tuning.COUNTED_BYTES if self.base else 0))
+        if split.has_leakage:
             yield Notice("This text repeats itself so much that its score means little.")
         parts, waiting = [], Progress(0.0, standing.plan.seconds or 0.0, standing.earlier_steps)
-        for part in material.tokenise(split, self.tokenizer):
+        for part in material.tokenise(training, self.tokenizer):
             parts.append(part)
             yield waiting
             if stopped():
@@ -68,7 +67,7 @@ class Job:
         prepared = material.prepare(
             parts, held_out, self.tokenizer, form != "text", standing.plan.span
         )
-        words = sum(corpus.words for corpus in self.corpora)
+        words = sum(corpus.words for corpus in split.corpora)
         subject = Subject(
             self.path,
             self.preset,
@@ -85,12 +84,12 @@ class Job:
             self.model.to(self.choice.device), self.tokenizer, prepared, standing.plan
         )
         keeper = Keeper(subject, standing, start.best)
-        largest = max(self.corpora, key=lambda corpus: corpus.words)
+        largest = max(split.corpora, key=lambda corpus: corpus.words)
         expected = expectation(largest, self.base is not None)
         yield Started(self.choice.name, config.parameters, expected, standing.curve)
         if keep_unless_beaten:
             yield from keeper.consider(self.model, waiting)
         if start.state:
             trainer.restore(start.state)
-        del parts, split
+        del parts, training
         yield from Loop(trainer, keeper).run(stopped)

@@ -51,8 +51,8 @@ class Keeper:
         """Score a model on held-out text at its best scale, and keep it if it is the best yet."""
         material = self.subject.material
         totals = np.zeros(len(scales))
-        for batch in material.held_out:
-            totals += bits(model, batch, scales)
+        for batch, labels in material.held_out:
+            totals += bits(model, batch, labels, scales)
             yield waiting
         score = float(totals.min()) / material.held_out_bytes
         if score < self.standing.best:
@@ -63,7 +63,7 @@ class Keeper:
     def sample(self, model: GPT, seconds: float) -> Sample:
         subject, prompt = self.subject, ""
         if subject.base and subject.form == "text":
-            unseen = subject.material.held_out[0].flatten()
+            unseen = subject.material.held_out[0][0].flatten()
             prompt = first_words(subject.tokenizer.decode(unseen[unseen >= 0].tolist()))
         text = write_sample(model, subject.tokenizer, subject.form, prompt)
         self._samples.append(Sample(text, seconds))
@@ -73,9 +73,16 @@ class Keeper:
         best = {} if self.standing.finished else self.best
         save_checkpoint(self.subject.path, Checkpoint(self.standing, state, best))
 
-    def save_model(self, status: Status) -> Record:
+    def save_model(self, status: Status) -> None:
+        subject, record = self.subject, self._record(status)
+        save_model(subject.path, subject.config, self.best, subject.tokenizer, record, subject.base)
+
+    def save_samples(self) -> None:
+        save_samples(self.subject.path, self._samples)
+
+    def _record(self, status: Status) -> Record:
         standing, subject = self.standing, self.subject
-        record = Record(
+        return Record(
             preset=subject.preset,
             form=subject.form,
             parameters=subject.config.parameters,
@@ -90,6 +97,3 @@ class Keeper:
             base=subject.base.title if subject.base else "",
             text_is_partial=subject.text_is_partial,
         )
-        save_model(subject.path, subject.config, self.best, subject.tokenizer, record, subject.base)
-        save_samples(subject.path, self._samples)
-        return record

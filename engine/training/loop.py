@@ -2,23 +2,24 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import partial
 from statistics import fmean
 
 from torch import Tensor
 
 from engine.errors import UnderstudyError
 from engine.events import Check, Notice, Progress, Trained, TrainingEvent
+from engine.library.record import Status
 from engine.threads import share_cores
 from engine.training import verdicts
 from engine.training.clock import Clock
 from engine.training.keeper import Keeper
+from engine.training.saving import Autosave
 from engine.training.trainer import Trainer
 
 _LOOK_EVERY = 8  # Steps. Reading the loss makes the host wait for a GPU.
 _CHECKS_A_RUN = 20
 _CHECK_SHARE = 0.03  # Of the time, at most.
-_SAVE_SHARE = 0.015
-_SAVE_SECONDS = 5.0
 _MOST_RESCUES = 8
 # A model that has read its text many times is too sure of itself. Scaling its logits cures that.
 _HUMBLER = (1.0, 0.96, 0.92, 0.86, 0.78, 0.65)
@@ -36,8 +37,9 @@ class Loop:
         self._good = _copied(trainer.state)
         self._losses: list[float] = []  # Since the last check.
         self._lowest_loss = math.inf
-        self._check_cost = self._step_cost = self._save_cost = 0.0
-        self._checked_at, self._saved_at = self._standing.seconds, -math.inf
+        self._check_cost = self._step_cost = 0.0
+        self._checked_at = self._standing.seconds
+        self._autosave = Autosave(self._clock.read)
         self._earlier_best = keeper.best if self._standing.steps == 0 else None
 
     def run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
@@ -59,8 +61,8 @@ class Loop:
                 yield from self._watch_losses()
             if self._is_check_due():
                 yield from self._check()
-            if self._is_save_due():
-                self._save_running()
+            if self._autosave.is_due(self._checked_at):
+                yield from self._save_running()
             yield self._progress()
         if self._keeper.best or standing.steps:
             yield from self._end(finished=over)
@@ -189,35 +191,51 @@ class Loop:
         taught = finished and self._is_taught()
         if not finished:
             # The checkpoint must not know of the extra check, or resuming would not be exact.
-            self._save_checkpoint()
+            try:
+                yield from self._autosave.insist(self._save_checkpoint, self._progress())
+            except UnderstudyError as error:
+                yield Notice(str(error))
         yield from self._check(ended=True, hurried=not finished)
         standing.seconds, standing.finished = self._clock.read(), finished
-        record = self._keeper.save_model("finished" if finished else "stopped")
-        if finished:
-            self._keeper.save_checkpoint({})
+        yield from self._save_ended()
         if taught:
             yield Notice("Finished early, because this text has no more to teach.")
         if finished and self._keeper.best is self._earlier_best:
             yield Notice("Training did not beat the model that it began with, so that one is kept.")
-        figures = record.seconds, record.steps, standing.tokens, standing.best
-        yield Trained(path.stem, path, *figures, record.verdict)
+        yield Trained(
+            name=path.stem,
+            path=path,
+            seconds=standing.earlier_seconds + standing.seconds,
+            steps=standing.earlier_steps + standing.steps,
+            tokens=standing.tokens,
+            bits_per_byte=standing.best,
+            verdict=standing.curve[-1].verdict,
+        )
 
     def _is_taught(self) -> bool:
         plan = self._standing.plan
         used_up = self._standing.steps * plan.batch >= plan.most_tokens
         return plan.steps is None and (used_up or self._is_overfitting())
 
-    def _is_save_due(self) -> bool:
-        """Writing during a run uses the saved model, so a check is followed by a save."""
-        gap = 0.0 if self._checked_at > self._saved_at else _SAVE_SECONDS
-        return self._clock.read() - self._saved_at >= max(gap, self._save_cost / _SAVE_SHARE)
+    def _save_running(self) -> Iterator[Notice]:
+        save_model = partial(self._keeper.save_model, "running")
+        return self._autosave.attempt(self._save_checkpoint, save_model, self._keeper.save_samples)
 
-    def _save_running(self) -> None:
-        start = self._clock.read()
-        self._save_checkpoint()
-        self._keeper.save_model("running")
-        self._saved_at = self._clock.read()
-        self._save_cost = self._saved_at - start
+    def _save_ended(self) -> Iterator[Notice | Progress]:
+        keeper, is_finished = self._keeper, self._standing.finished
+        status: Status = "finished" if is_finished else "stopped"
+
+        def save() -> None:
+            keeper.save_model(status)
+            if is_finished:  # Only now, because this drops the weights from the checkpoint.
+                keeper.save_checkpoint({})
+            keeper.save_samples()
+
+        try:
+            yield from self._autosave.insist(save, self._progress())
+        except UnderstudyError as error:
+            keeper.save_model(status)  # The run has failed only if this does.
+            yield Notice(str(error))
 
     def _save_checkpoint(self) -> None:
         self._standing.seconds = self._clock.read()

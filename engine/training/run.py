@@ -6,14 +6,16 @@ only while they are being iterated, so a consumer pauses them by not asking for 
 
 import secrets
 import shutil
+import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 
 from engine.bases.store import Origin, obtain
 from engine.device import Choice, choose_device, choose_precision, measure_speed, require_memory
 from engine.errors import UnderstudyError
-from engine.events import Notice
+from engine.events import Notice, Progress
 from engine.library.model_file import ModelFile, load_model
 from engine.library.shelf import Library, training_folder
 from engine.library.stored_text import load_corpora, save_corpus
@@ -23,12 +25,14 @@ from engine.model.gpt import GPT
 from engine.model.kernels import Precision
 from engine.settings import DEFAULT_SECONDS, TrainingSettings
 from engine.text.corpus import Corpus
-from engine.text.passages import Split
+from engine.text.first_split import with_held_out
+from engine.text.split import split_corpora
 from engine.text.tokenizer import Tokenizer
 from engine.training import material, plan, tuning
 from engine.training.checkpoint import Checkpoint, Standing, load_checkpoint
 from engine.training.initial import grown, initialise
 from engine.training.job import Events, Job
+from engine.training.saving import Autosave
 
 _DEFAULTS = TrainingSettings()
 
@@ -50,7 +54,8 @@ def train(
         seed = _seed(settings)
         precision = _precision(choice, settings.steps)
         budget = _budget(settings, choice, precision)
-        sample, text = material.survey([corpus])
+        split = split_corpora([corpus])
+        sample, text = material.survey(split)
         base = None if settings.base is None else obtain(settings.base)
         if base:
             model, tokenizer = tuning.adapted_base(base, corpus.form != "text", budget, seed)
@@ -60,12 +65,12 @@ def train(
             model, tokenizer = _new_model(corpus, sample, text, settings, budget, choice)
             initialise(model, seed)
         settle(model, precision)
-        job = Job(path, settings.preset, [corpus], sample, tokenizer, model, choice, base)
+        job = Job(path, settings.preset, split, tokenizer, model, choice, base)
         standing = Standing(job.make_plan(budget, settings.dropout, seed), 1)
         # A run that saved nothing may have left this behind.
         shutil.rmtree(training_folder(path), ignore_errors=True)
         try:
-            save_corpus(path, 0, corpus)
+            yield from _store_newest_text(job)
             yield from job.run(Checkpoint(standing, {}, {}), False, stop)
         finally:
             if not path.exists():
@@ -74,7 +79,7 @@ def train(
 
 def _new_model(
     corpus: Corpus,
-    sample: Split,
+    sample: list[str],
     text: plan.Text,
     settings: TrainingSettings,
     budget: plan.Budget,
@@ -105,7 +110,7 @@ def resume(
         choice = choose_device(settings.device)
         yield from map(Notice, choice.fallbacks)
         saved, checkpoint = load_model(path, to_train=True), load_checkpoint(path)
-        corpora = load_corpora(path)
+        corpora = with_held_out(load_corpora(path))
         is_partial = saved.record.text_is_partial or not corpora
         is_new = corpus is not None and all(corpus.data != known.data for known in corpora)
         if corpus and is_new:
@@ -114,12 +119,12 @@ def resume(
             corpora.append(replace(corpus, form=saved.record.form))
         if not corpora:
             raise UnderstudyError(f"“{path.stem}” came without its text. Give it some to train on.")
-        sample, _ = material.survey(corpora)
+        split = split_corpora(corpora)
         tokenizer = material.extend(saved.tokenizer, corpora)
         earlier = grown(saved.model, len(tokenizer))
         _require_room(earlier.config, choice, saved.base)
         preset, base = saved.record.preset, saved.base
-        job = Job(path, preset, corpora, sample, tokenizer, earlier, choice, base, is_partial)
+        job = Job(path, preset, split, tokenizer, earlier, choice, base, is_partial)
         if checkpoint and _is_to_be_finished(checkpoint.standing, len(corpora), settings):
             steps = checkpoint.standing.plan.steps
             settle(earlier, _precision(choice, steps))
@@ -138,8 +143,14 @@ def resume(
             file = ModelFile.read(path)
             replace(file, record=replace(record, text_is_partial=True)).write(path)
         if is_new:
-            save_corpus(path, len(corpora) - 1, corpora[-1])
+            yield from _store_newest_text(job)
         yield from job.run(Checkpoint(standing, {}, {}), True, stop)
+
+
+def _store_newest_text(job: Job) -> Events:
+    corpora = job.split.corpora
+    save = partial(save_corpus, job.path, len(corpora) - 1, corpora[-1])
+    yield from Autosave(time.monotonic).insist(save, Progress(0.0, 0.0, 0))
 
 
 def _is_to_be_finished(standing: Standing, texts: int, settings: TrainingSettings) -> bool:

@@ -22,7 +22,7 @@ from engine.text.tokenizer import Tokenizer, Tokens
 
 _TOKENS_AT_ONCE = 2048
 _LOGITS_AT_ONCE = 16_000_000
-_PADDING = -1
+IGNORED = -1  # Padding, and any other target that does not count.
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,19 @@ def pack(rows: list[Tokens], vocabulary: int) -> Iterator[Tensor]:
     while start < len(rows):
         end = start + max(1, tokens // len(rows[start]))
         tensors = [torch.from_numpy(row).long() for row in rows[start:end]]
-        yield pad_sequence(tensors, batch_first=True, padding_value=_PADDING)
+        yield pad_sequence(tensors, batch_first=True, padding_value=IGNORED)
         start = end
 
 
 @torch.no_grad()
-def bits(model: GPT, batch: Tensor, scales: Sequence[float] = (1.0,)) -> NDArray[np.float64]:
-    """What the batch costs, for each scaling of the logits."""
-    batch = batch.to(model.device)
-    logits = model(batch[:, :-1].clamp_min(0)).flatten(0, 1).float()
-    targets = batch[:, 1:].flatten()
+def bits(
+    model: GPT, batch: Tensor, labels: Tensor, scales: Sequence[float] = (1.0,)
+) -> NDArray[np.float64]:
+    """What the labels cost, for each scaling of the logits. They are the batch, or IGNORED."""
+    logits = model(batch[:, :-1].clamp_min(0).to(model.device)).flatten(0, 1).float()
+    targets = labels[:, 1:].flatten().to(model.device)
     nats = [
-        functional.cross_entropy(logits * scale, targets, ignore_index=_PADDING, reduction="sum")
+        functional.cross_entropy(logits * scale, targets, ignore_index=IGNORED, reduction="sum")
         for scale in scales
     ]
     return np.array(torch.stack(nats).tolist()) / math.log(2)
@@ -81,7 +82,7 @@ def score_text(model: GPT, tokenizer: Tokenizer, text: str, as_lines: bool = Fal
         rows = windows(tokenizer.encode(text), context)
     # A token that stands for every unknown character does not say which: spelling it costs too.
     total = 8.0 * tokenizer.unknown_bytes(text)
-    total += sum(float(bits(model, batch)[0]) for batch in pack(rows, len(tokenizer)))
+    total += sum(float(bits(model, batch, batch)[0]) for batch in pack(rows, len(tokenizer)))
     size = len(text.encode())
     return Score(total / size, size)
 

@@ -9,6 +9,7 @@ from engine.library.record import reading
 from engine.model import adapters
 from engine.model.config import Config
 from engine.model.gpt import GPT
+from engine.text.split import HeldOut
 from engine.text.tokenizer import Tokenizer
 from engine.training.plan import Budget, Plan
 
@@ -37,9 +38,10 @@ def _tokens(config: Config, budget: Budget) -> float:
     return (budget.steps or 1) * _ROW
 
 
-def thinned(held_out: list[str]) -> list[str]:
+def thinned(held_out: list[HeldOut]) -> list[HeldOut]:
     """A base is slow to score, so only some of the passages are used, from all over the text."""
-    return held_out[:: math.ceil(sum(len(text.encode()) for text in held_out) / _HELD_OUT_BYTES)]
+    size = sum(len(each.text.encode()) for each in held_out)
+    return held_out[:: math.ceil(size / _HELD_OUT_BYTES)]
 
 
 def make_plan(

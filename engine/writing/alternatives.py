@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from engine.events import Alternatives
 from engine.text.corpus import END
+from engine.text.words import LETTER
 from engine.writing.healing import log_softmax
 from engine.writing.memory import Memory
-from engine.writing.words import LETTER
 
 _SHOWN = 8
 _LONGEST = 20  # Tokens.

@@ -1,157 +1,174 @@
-"""The copy check: finds passages that stand word for word in the training text."""
+"""The copy check: finds passages that stand word for word in the training text.
 
-import bisect
-import re
-from collections.abc import Iterator, Sequence
+Both texts are folded first, so other case, spacing or punctuation does not hide a copy.
+"""
 
-import numpy as np
+import codecs
+import os
+from typing import NamedTuple
 
 from engine.events import Copied
-from engine.text.corpus import END, Corpus
-from engine.writing.words import LETTER, is_passage
+from engine.text.words import PASSAGE_BYTES, fold, fold_character, is_letter, is_passage
+from engine.writing.corpus_index import STRETCH, CorpusIndex
 
-# Every eighth stretch of 24 bytes is indexed, so any match of 31 bytes holds a whole one.
-_STRIDE, _STRETCH = 8, 24
-_PRIME = 4_294_967_291
-_MOST_PLACES = 16  # Of a stretch that stands in the text again and again.
-_AROUND = 160
-_SPACES = bytes.maketrans(b"\n\t", b"  ")  # A line may break at another word and still be a copy.
-_LETTERS = re.compile(f"{LETTER}*")
-_JOINED = re.compile(LETTER * 2)
-_LOOSE = " .,;:!?…，。；：！？、”’)"
-
-Runs = dict[int, tuple[int, int]]  # For each shift from the new text to the old, what matches.
+_CONTEXT_BYTES = 160
+_LONGEST_WORD_BYTES = 64
 
 
-def _keys(data: bytes) -> Iterator[np.ndarray]:
-    """Each stretch's remainder by a prime, above its number."""
-    for start in range(0, len(data) - _STRETCH + 1, size := 1 << 22):
-        part = data[start : start + size + _STRETCH - _STRIDE].translate(_SPACES)
-        words = np.frombuffer(part, "<u8", len(part) // 8) % np.uint64(_PRIME)
-        hashes = words[:-2] + words[1:-1] * pow(2, 64, _PRIME) + words[2:] * pow(2, 128, _PRIME)
-        numbers = np.arange(len(hashes), dtype=np.uint64) + np.uint64(start // _STRIDE)
-        yield hashes % np.uint64(_PRIME) << np.uint64(32) | numbers
+class _Match(NamedTuple):
+    """The folded continuation, from `start` on, stands in the folded corpus `shift` further on."""
+
+    shift: int
+    start: int
 
 
-class Sources:
-    def __init__(self, corpora: Sequence[Corpus]) -> None:
-        self.data = END.encode().join(corpus.data for corpus in corpora)
-        self._files, offset = [(0, "")], 0
-        for corpus in corpora:
-            self._files += [(offset + start, name) for name, start in corpus.sources]
-            offset += len(corpus.data) + 1
-        keys = np.empty(max(0, (len(self.data) - _STRETCH) // _STRIDE + 1), np.uint64)
-        self._known = np.zeros(1 << min(len(self.data).bit_length(), 27), bool)  # Spares searches.
-        done = 0
-        for part in _keys(self.data):
-            keys[done : (done := done + len(part))] = part
-            self._known[(part >> np.uint64(32)) & np.uint64(len(self._known) - 1)] = True
-        keys.sort()
-        self._keys: Sequence[int] = keys.data
-
-    def places(self, stretch: bytes) -> list[int]:
-        key = int.from_bytes(stretch, "little") % _PRIME
-        if not self._known[key & len(self._known) - 1]:
-            return []
-        first = bisect.bisect_left(self._keys, key << 32)
-        places = [
-            _STRIDE * (each & 0xFFFFFFFF) for each in self._keys[first : first + _MOST_PLACES]
-        ]
-        return [at for at in places if self.data[at : at + _STRETCH].translate(_SPACES) == stretch]
-
-    def name(self, place: int) -> str:
-        return self._files[bisect.bisect_right(self._files, place, key=lambda f: f[0]) - 1][1]
-
-    def text(self, start: int, end: int) -> str:
-        return self.data[max(0, start) : end].decode(errors="ignore").replace(END, "\n")
-
-
-class Watch:
+class CopyDetector:
     """Follows one continuation as it is written."""
 
-    def __init__(self, sources: Sources, index: int = 0) -> None:
-        self._sources, self._index = sources, index
-        self._text, self._reported = b"", 0
-        self._runs: Runs = {}
+    def __init__(self, corpus: CorpusIndex, index: int = 0) -> None:
+        self._corpus = corpus
+        self._index = index
+        self._text: list[str] = []
+        self._folded = bytearray()
+        self._positions: list[int] = []  # For each folded byte, its character's index in the text.
+        self._matches: dict[int, int] = {}  # The start for each shift that matches up to the end.
+        self._reported = 0
 
     def add(self, piece: str, is_last: bool = False) -> list[Copied]:
-        data, found = piece.encode().translate(_SPACES), {}
-        for start in range(0, len(data) or 1, _STRETCH):  # No match ends and starts anew in so few.
-            self._text += (part := data[start : start + _STRETCH])
-            runs = self._grown(self._text, len(part))
-            self._runs = {shift: run for shift, run in runs.items() if run[1] == len(self._text)}
-            # Until something follows, the last word may yet grow into another.
-            text = self._text if is_last and start + _STRETCH >= len(data) else self._text + b"a"
-            for shift, run in sorted(runs.items(), key=lambda item: item[1]):
-                span = run[1] > self._reported and self._passage(text, shift, *run)
-                if span and span[1] > self._reported:
-                    self._reported, found[span[0]] = span[1], self._event(shift, *span)
-        return list(found.values())
+        """Take more text. Returns the copied passages that it completes or lengthens."""
+        found = []
+        for character in piece:
+            if self._matches and self._ends_in_a_word() and not is_letter(character):
+                found += self._completed()
+            self._append(character)
+            if self._matches and not is_letter(character):
+                found += self._completed()
+        if is_last:  # Until then, the last word may yet grow into another.
+            found += self._completed()
+        return list({copied.start: copied for copied in found}.values())
 
     def would_copy(self, more: bytes) -> bool:
         """Beginning a passage's last word counts, so that no word is left half spelled."""
-        text, data = self._text + more.translate(_SPACES), self._sources.data
-        for shift, (start, end) in self._grown(text, len(more)).items():
-            whole = text
-            if end == len(text):
-                ahead = data[shift + end : shift + end + 64]
-                rest = len(ahead) - len(ahead.lstrip(bytes(range(0x80, 0xC0))))  # Of a character.
-                whole += ahead[:rest]
-                if _letters(whole[-4:].decode(errors="ignore")[-1:]):
-                    whole += _letters(ahead[rest:].decode(errors="ignore")).encode()
-                end = len(whole)
-            if end > len(self._text) and self._passage(whole, shift, start, end):
+        text, unfinished = _split_unfinished(more)
+        length, folded_length, matches = len(self._text), len(self._folded), self._matches
+        try:
+            for character in text:
+                self._append(character)
+                if fold_character(character) and self._is_in_last_word():
+                    return True
+            for shift in self._matches if unfinished else ():
+                expected = self._corpus.character_at(shift + len(self._folded))
+                if expected.encode().startswith(unfinished):
+                    return self.would_copy(expected.encode())
+            return False
+        finally:
+            del self._text[length:]
+            del self._folded[folded_length:]
+            del self._positions[folded_length:]
+            self._matches = matches
+
+    def is_padding(self, more: bytes) -> bool:
+        """Whether it says nothing or doubles a space, as a model kept from copying will try."""
+        text, unfinished = _split_unfinished(more)
+        doubles_a_space = text.startswith(" ") and self._text[-1:] == [" "]
+        return doubles_a_space or not (unfinished or fold(text))
+
+    def _append(self, character: str) -> None:
+        self._text.append(character)
+        added = fold_character(character).encode()
+        if not added:
+            return
+        corpus, start = self._corpus, len(self._folded)
+        self._folded += added
+        self._positions += [len(self._text) - 1] * len(added)
+        matches = dict(self._matches)
+        for end in range(max(start + 1, STRETCH), len(self._folded) + 1):
+            for place in corpus.places(bytes(self._folded[end - STRETCH : end])):
+                if (shift := place + STRETCH - end) not in matches:
+                    matches[shift] = self._match_start(shift, end - STRETCH)
+        self._matches = {
+            shift: first
+            for shift, first in matches.items()
+            if corpus.folded.startswith(added, shift + start)
+        }
+
+    def _match_start(self, shift: int, start: int) -> int:
+        corpus = self._corpus.folded
+        while start > max(0, -shift) and corpus[shift + start - 1] == self._folded[start - 1]:
+            start -= 1
+        return start
+
+    def _ends_in_a_word(self) -> bool:
+        return is_letter(self._text[-1])
+
+    def _starts_word(self, place: int) -> bool:
+        position = self._positions[place]
+        if place and self._positions[place - 1] == position:  # Inside a character.
+            return False
+        return not position or not all(map(is_letter, self._text[position - 1 : position + 1]))
+
+    def _whole_word_matches(self) -> list[_Match]:
+        """The matches, longest first, each from where a word starts in both texts."""
+        matches = []
+        for shift, first in self._matches.items():
+            places = range(first, len(self._folded))
+            starts = (p for p in places if self._corpus.starts_word(shift + p))
+            if (start := next(filter(self._starts_word, starts), None)) is not None:
+                matches.append(_Match(shift, start))
+        return sorted(matches, key=lambda match: match.start)
+
+    def _is_passage(self, match: _Match, end: int) -> bool:
+        """Count the words in both texts, since either may have run some together."""
+        if end - match.start < PASSAGE_BYTES:
+            return False
+        corpus, shift = self._corpus, match.shift
+        written = "".join(self._text[self._positions[match.start] :])
+        rest = corpus.folded[shift + len(self._folded) : shift + end].decode(errors="ignore")
+        if is_passage(written + rest):
+            return True
+        return is_passage(corpus.text(*corpus.original_span(shift + match.start, shift + end)))
+
+    def _is_in_last_word(self) -> bool:
+        for match in self._whole_word_matches():
+            ends = range(len(self._folded), len(self._folded) + _LONGEST_WORD_BYTES)
+            end = next((e for e in ends if self._corpus.starts_word(match.shift + e)), None)
+            if end is not None and self._is_passage(match, end):
                 return True
         return False
 
-    def _grown(self, text: bytes, added: int) -> Runs:
-        runs, data = dict(self._runs), self._sources.data
-        for end in range(max(len(text) - added + 1, _STRETCH), len(text) + 1):
-            for place in self._sources.places(text[end - _STRETCH : end]):
-                if (shift := place - (start := end - _STRETCH)) not in runs:
-                    while (
-                        start > max(0, -shift)
-                        and _SPACES[data[shift + start - 1]] == text[start - 1]
-                    ):
-                        start -= 1
-                    runs[shift] = start, end
-        for shift, (start, end) in runs.items():
-            while (
-                end < min(len(text), len(data) - shift) and _SPACES[data[shift + end]] == text[end]
-            ):
-                end += 1
-            runs[shift] = start, end
-        return runs
+    def _completed(self) -> list[Copied]:
+        """The longest passage that ends with the last word, unless it has been reported."""
+        end = len(self._folded)
+        for match in self._whole_word_matches():
+            if self._corpus.starts_word(match.shift + end) and self._is_passage(match, end):
+                copied = self._describe(match)
+                if copied.end <= self._reported:
+                    break
+                self._reported = copied.end
+                return [copied]
+        return []
 
-    def _passage(self, text: bytes, shift: int, start: int, end: int) -> tuple[int, int] | None:
-        """The whole words of a match, if they are enough."""
-        while text[start] & 0xC0 == 0x80:
-            start += 1
-        words = text[start:end].decode(errors="ignore")
-        end = start + len(words.encode())
-        both = (text, 0), (self._sources.data, shift)
-        if any(_is_inside_word(each, at + start) for each, at in both):
-            words = words[len(_letters(words)) :]
-        words = words.lstrip(_LOOSE)
-        start = end - len(words.encode())
-        if any(_is_inside_word(each, at + end) for each, at in both):
-            words = words[: len(words) - len(_letters(words[::-1]))]
-        words = words.rstrip()
-        return (start, start + len(words.encode())) if is_passage(words) else None
-
-    def _event(self, shift: int, start: int, end: int) -> Copied:
-        sources, first, last = self._sources, shift + start, shift + end
-        passage, offset = sources.text(first, last), len(self._text[:start].decode())
-        before, after = sources.text(first - _AROUND, first), sources.text(last, last + _AROUND)
-        span = offset, offset + len(passage)
-        return Copied(self._index, *span, sources.name(first), before, passage, after)
+    def _describe(self, match: _Match) -> Copied:
+        corpus = self._corpus
+        first, last = corpus.original_span(
+            match.shift + match.start, match.shift + len(self._folded)
+        )
+        end = self._positions[-1] + 1
+        following = ["".join(self._text[end:]), corpus.text(last, last + _CONTEXT_BYTES)]
+        punctuation = os.path.commonprefix(following).rstrip()  # noqa: RUF071 These are no paths.
+        last += len(punctuation.encode())
+        return Copied(
+            index=self._index,
+            start=self._positions[match.start],
+            end=end + len(punctuation),
+            source=corpus.name(first),
+            before=corpus.text(first - _CONTEXT_BYTES, first),
+            passage=corpus.text(first, last),
+            after=corpus.text(last, last + _CONTEXT_BYTES),
+        )
 
 
-def _letters(text: str) -> str:
-    """Those that it starts with."""
-    return match[0] if (match := _LETTERS.match(text)) else ""
-
-
-def _is_inside_word(data: bytes, place: int) -> bool:
-    before = data[max(0, place - 4) : place].decode(errors="ignore")[-1:]
-    return bool(before and _JOINED.match(before + data[place : place + 4].decode(errors="ignore")))
+def _split_unfinished(data: bytes) -> tuple[str, bytes]:
+    """The whole characters, and the first bytes of one that a later token must finish."""
+    text, used = codecs.utf_8_decode(data, "ignore", False)
+    return text, data[used:]

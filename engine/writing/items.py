@@ -1,11 +1,12 @@
 """New items for a list."""
 
 from collections.abc import Container, Generator, Iterator
+from threading import Event
 
 from engine.events import Notice, Piece, Searching
 from engine.settings import WritingSettings
 from engine.text.corpus import END
-from engine.writing.copies import Sources
+from engine.writing.corpus_index import CorpusIndex
 from engine.writing.memory import Memory
 from engine.writing.sampling import Sampler
 from engine.writing.stream import Stream
@@ -23,8 +24,9 @@ def write_items(
     memory: Memory,
     prompt: str,
     settings: WritingSettings,
-    avoided: Sources | None,
+    avoided: CorpusIndex | None,
     known: Container[str],
+    stop: Event,
 ) -> Generator[Piece | Searching | Notice, None, int]:
     """Distinct items whose keys are not among `known`. Returns how many tokens it wrote."""
     sample = Sampler(settings)
@@ -35,6 +37,8 @@ def write_items(
         rows = min(memory.most_rows, 2 * (settings.count - len(found)) + misses)
         stream = Stream(memory, END + prompt, rows, sample, avoided)
         for item in _complete(stream, prompt, longest, settings.stop):
+            if stop.is_set():
+                return tokens + stream.tokens
             if item is None:
                 yield Searching()
                 continue

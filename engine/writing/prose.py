@@ -1,10 +1,11 @@
 """Continuous text."""
 
 from collections.abc import Generator
+from threading import Event
 
 from engine.events import Piece, Searching
 from engine.settings import WritingSettings
-from engine.writing.copies import Sources
+from engine.writing.corpus_index import CorpusIndex
 from engine.writing.ending import Ending
 from engine.writing.memory import Memory
 from engine.writing.sampling import Sampler
@@ -14,7 +15,7 @@ _LONGEST_SILENCE = 500  # Steps. An untrained model can write bytes that never m
 
 
 def write_prose(
-    memory: Memory, prompt: str, settings: WritingSettings, avoided: Sources | None
+    memory: Memory, prompt: str, settings: WritingSettings, avoided: CorpusIndex | None, stop: Event
 ) -> Generator[Piece | Searching, None, int]:
     """Returns how many tokens it wrote."""
     sample, tokens, most_rows = Sampler(settings), 0, min(16, memory.most_rows)
@@ -23,7 +24,7 @@ def write_prose(
         stream = Stream(memory, prompt, rows, sample, avoided)
         endings, silence = [Ending(settings) for _ in range(rows)], 0
         try:
-            while stream.rows and silence < _LONGEST_SILENCE:
+            while stream.rows and silence < _LONGEST_SILENCE and not stop.is_set():
                 silence += 1
                 for row, piece in stream.advance().items():
                     if text := endings[row].admit(piece):
@@ -36,4 +37,6 @@ def write_prose(
         finally:
             stream.remember()
         tokens += stream.tokens
+        if stop.is_set():
+            break
     return tokens

@@ -8,7 +8,8 @@ import torch
 
 from engine.model.cache import Cache
 from engine.writing import healing
-from engine.writing.copies import Sources, Watch
+from engine.writing.copies import CopyDetector
+from engine.writing.corpus_index import CorpusIndex
 from engine.writing.memory import CHUNK, Memory
 from engine.writing.repeats import Repeats
 from engine.writing.sampling import Logits, Sampler
@@ -21,7 +22,7 @@ class _Row:
         way: healing.Way | None,
         spellings: list[bytes],
         penalty: float,
-        guard: Watch | None,
+        guard: CopyDetector | None,
     ) -> None:
         self.tokens, self._way, self._spellings, self._guard = list(tokens), way, spellings, guard
         self._replayed = list(way.replayed) if way else []
@@ -36,10 +37,12 @@ class _Row:
         elif self._repeats:
             self._repeats.penalise(logits)
 
-    def would_copy(self, token: int) -> bool:
+    def refuses(self, token: int, has_refused: bool) -> bool:
+        """Whether it would copy or, in place of a token that would have, only put that off."""
         if self._guard is None or self._way:
             return False
-        return self._guard.would_copy(self._decoder.getstate()[0] + self._spellings[token])
+        more = self._decoder.getstate()[0] + self._spellings[token]
+        return (has_refused and self._guard.is_padding(more)) or self._guard.would_copy(more)
 
     def add(self, token: int) -> str:
         self.tokens.append(token)
@@ -66,7 +69,7 @@ class Stream:
         prompt: str,
         rows: int,
         sample: Sampler,
-        avoided: Sources | None = None,
+        avoided: CorpusIndex | None = None,
     ) -> None:
         self._memory, self._sample, self._avoided = memory, sample, avoided
         self._repeatable = sample.settings.seed is not None
@@ -103,7 +106,13 @@ class Stream:
         chosen = healing.choose(memory, tokens[-1], ways, count, sample) if ways else [None] * count
         spellings, penalty = memory.tokenizer.spellings, sample.settings.repetition_penalty
         self._rows = [
-            _Row(tokens, way, spellings, penalty, Watch(self._avoided) if self._avoided else None)
+            _Row(
+                tokens,
+                way,
+                spellings,
+                penalty,
+                CopyDetector(self._avoided) if self._avoided else None,
+            )
             for way in chosen
         ]
         self._cache = cache = memory.cache.forked(count)
@@ -133,7 +142,9 @@ class Stream:
             row.steer(scores)
         pieces, tokens = {}, self._sample(logits)
         for number, row, token, scores in zip(self.rows, rows, tokens, logits, strict=True):
-            while row.would_copy(token) and np.isfinite(scores).sum() > 1:
+            has_refused = False
+            while row.refuses(token, has_refused) and np.isfinite(scores).sum() > 1:
+                has_refused = True
                 scores[token] = -np.inf
                 [token] = self._sample(scores[None])
             pieces[number] = row.add(token)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from threading import Event
 
 from engine.device import choose_device
 from engine.errors import UnderstudyError
@@ -17,7 +18,8 @@ from engine.settings import WritingSettings
 from engine.text.corpus import END
 from engine.threads import share_cores
 from engine.writing.alternatives import WordSearch
-from engine.writing.copies import Sources, Watch
+from engine.writing.copies import CopyDetector
+from engine.writing.corpus_index import CorpusIndex
 from engine.writing.items import item_key, write_items
 from engine.writing.memory import Memory
 from engine.writing.precision import speed_up
@@ -39,7 +41,7 @@ class Writer:
         loaded, corpora = load_model(path, self._choice.device), []
         with suppress(UnderstudyError):  # A model whose text is damaged still writes, unchecked.
             corpora = load_corpora(path)
-        self.record, self._sources = loaded.record, Sources(corpora)
+        self.record, self._sources = loaded.record, CorpusIndex(corpora)
         self._is_checked = bool(corpora) and not self.record.text_is_partial
         middle = len(self._sources.data) // 2
         excerpt = self._sources.text(middle, middle + 600)
@@ -49,9 +51,13 @@ class Writer:
         self.memory = Memory(loaded.model, loaded.tokenizer)
 
     def write(
-        self, prompt: str = "", settings: WritingSettings = _USUAL
+        self, prompt: str = "", settings: WritingSettings = _USUAL, *, stop: Event | None = None
     ) -> Generator[WritingEvent, None, None]:
-        """Continue the prompt or, with a list model, write new items that start with it."""
+        """Continue the prompt or, with a list model, write new items that start with it.
+
+        Setting `stop` ends it early, with `Written` as usual.
+        """
+        stop = stop or Event()
         yield from map(Notice, self._choice.fallbacks)
         is_prose, prompt = self.record.form == "text", prompt.replace(END, "")
         if not self._is_checked and not is_prose:
@@ -64,9 +70,9 @@ class Writer:
         avoided = self._sources if settings.avoid_copying else None
         events: Generator[WritingEvent, None, int]
         if is_prose:
-            events = write_prose(self.memory, self._led(prompt), settings, avoided)
+            events = write_prose(self.memory, self._led(prompt), settings, avoided, stop)
         else:
-            events = write_items(self.memory, prompt, settings, avoided, self._training_items)
+            events = write_items(self.memory, prompt, settings, avoided, self._training_items, stop)
         start = time.perf_counter()
         tokens = yield from self._checked(events, settings.seed is not None)
         yield Written(tokens, time.perf_counter() - start)
@@ -96,14 +102,14 @@ class Writer:
     def _checked(
         self, events: Generator[WritingEvent, None, int], is_seeded: bool
     ) -> Generator[WritingEvent, None, int]:
-        watches: dict[int, Watch] = {}
+        watches: dict[int, CopyDetector] = {}
         try:
             while True:
                 share_cores(self.record.parameters, is_seeded)
                 yield (event := next(events))
                 if isinstance(event, Piece):
                     if event.index not in watches:
-                        watches[event.index] = Watch(self._sources, event.index)
+                        watches[event.index] = CopyDetector(self._sources, event.index)
                     yield from watches[event.index].add(event.text, self.record.form != "text")
         except StopIteration as end:
             for watch in watches.values():

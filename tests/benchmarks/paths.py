@@ -65,14 +65,16 @@ def time_model(path: Path, test: Path, scratch: Path) -> None:
 
 def time_copy_check(path: Path, words: list[str]) -> None:
     from engine.text.corpus import Corpus
-    from engine.writing.copies import Sources, Watch
+    from engine.writing.copies import CopyDetector
+    from engine.writing.corpus_index import CorpusIndex
     from engine.writing.writer import Writer
 
     data = " ".join(words + random.Random(0).choices(words, k=3_000_000)).encode()[:10_000_000]
     corpus = Corpus(data, "text", (("large", 0),), 0)
-    show("Index 10 MB for the copy check", None, seconds(lambda: Sources([corpus])))
+    show("Index 10 MB for the copy check", None, seconds(lambda: CorpusIndex([corpus])))
     *events, written = Writer(path).write("", WritingSettings(length=20_000, seed=0))
-    watch, pieces = Watch(Sources([corpus])), [e.text for e in events if isinstance(e, Piece)]
+    watch = CopyDetector(CorpusIndex([corpus]))
+    pieces = [event.text for event in events if isinstance(event, Piece)]
     share = seconds(lambda: [watch.add(piece) for piece in pieces]) / written.seconds
     report("The check against 10 MB, in % of the small model's writing", 100 * share, 10)
 

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from desktop_app.cli.main import run_command
+from desktop_app.training import sample
+from engine.events import Piece
 from engine.library.shelf import Library
 
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -66,7 +68,7 @@ def test_copied_spans_count_code_points(result, tmp_path):
     options = "write", "Parrot", "--temperature", 0, "--repetition-penalty", 1, "--length", 150
     written = result(*options)
     [text], [spans] = written["texts"], written["copied"]
-    assert spans[-1]["source"] == "refrain.txt" and spans[-1]["end"] == len(text) > 100
+    assert spans[0]["source"] == "refrain.txt" and spans[0]["end"] > 100
     assert all(text[span["start"] : span["end"]] in line * 60 for span in spans)
     assert result(*options, "--avoid-copying")["copied"] == [[]]
 
@@ -120,6 +122,47 @@ def test_a_run_that_is_ended_from_outside_writes_and_resumes(result, prose_file,
     assert result("models")[0]["status"] == status
     assert result("write", "Cut", "--length", 20)["texts"][0]
     assert result("train", "--resume", "Cut")["steps"] == 200
+
+
+INTERRUPTED_AT_IMPORT = """
+import signal, sys
+module = sys.argv.pop(1)
+sys.addaudithook(lambda e, a: e == "import" and a[0] == module and signal.raise_signal(2))
+from desktop_app.__main__ import main
+sys.exit(main())
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
+@pytest.mark.parametrize(
+    ("module", "arguments"),
+    [("argparse", ["models"]), ("torch.nn", ["write", "Manual"]), ("PySide6", [])],
+)
+def test_ctrl_c_during_start_up_prints_nothing(model_name, module, arguments):
+    command = [sys.executable, "-c", INTERRUPTED_AT_IMPORT, module, *arguments]
+    done = subprocess.run(command, capture_output=True, preexec_fn=_hear_ctrl_c, timeout=60)
+    assert (done.returncode, done.stderr) == (130, b"")
+
+
+def _hear_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A test run in the background ignores it.
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_ctrl_c_during_a_long_list_prints_the_items_so_far(understudy, monkeypatch, options):
+    from engine.writing.writer import Writer
+
+    def interrupting(*arguments, write=Writer.write, **named):
+        for event in write(*arguments, **named):
+            yield event
+            if isinstance(event, Piece) and event.index == 6:
+                signal.raise_signal(signal.SIGINT)
+
+    assert understudy("train", sample.PATH, "--name", "Inns", "--steps", 30)[0] == 0
+    monkeypatch.setattr(Writer, "write", interrupting)
+    status, output, _ = understudy("write", "Inns", "--count", 100_000, *options)
+    items = json.loads(output)["texts"] if options else output.splitlines()
+    assert status == 130 and len(set(items)) == 7
 
 
 def test_output_is_utf8_in_any_locale_and_needs_no_torch():

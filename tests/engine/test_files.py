@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,8 @@ import pytest
 from engine import files
 from engine.errors import UnderstudyError
 from engine.library.shelf import Library
+from engine.settings import TrainingSettings
+from engine.training.run import train
 
 
 @pytest.fixture
@@ -42,3 +45,23 @@ def test_a_file_that_stays_open_is_reported_and_left_alone(scanner, monkeypatch,
     with pytest.raises(UnderstudyError, match="Access is denied"):
         files.write_atomically(path, b"New")
     assert path.read_bytes() == b"Old"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+@pytest.mark.parametrize("exists", [False, True])
+def test_the_data_folder_is_closed_to_other_users(home, exists):
+    if exists:
+        home.mkdir()
+        home.chmod(0o755)
+    Library().models()
+    assert home.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+def test_a_shared_folder_stays_open_and_the_text_in_it_is_private(home, prose):
+    home.mkdir()
+    home.chmod(0o1777)
+    list(train(prose, "One", TrainingSettings(steps=1)))
+    list(Library().duplicate("One", "Two"))
+    assert home.stat().st_mode & 0o7777 == 0o1777
+    assert [path.stat().st_mode & 0o777 for path in home.rglob("*.training")] == [0o700] * 2

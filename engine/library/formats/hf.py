@@ -1,36 +1,52 @@
 """A folder for transformers."""
 
 import json
-from contextlib import ExitStack
 from pathlib import Path
 
 from engine.bases.description import describe
 from engine.bases.layout import to_transformers
-from engine.files import replacing
 from engine.library.formats.standard import Standard
 from engine.library.tensor_file import save_plainly
 
 FILES = "config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"
 
+_TOKENIZER_SETTINGS = {
+    "tokenizer_class": "PreTrainedTokenizerFast",
+    "model_input_names": ["input_ids", "attention_mask"],
+    "clean_up_tokenization_spaces": False,
+    "split_special_tokens": True,
+}
 
-def write_hf(model: Standard, folder: Path) -> None:
+
+def write_hf(model: Standard, *paths: Path) -> None:
+    """Write what each of FILES holds, to these paths."""
     ends = {"bos_token_id": model.end, "eos_token_id": model.end}
     # Naming an ordinary token here would change how a text that holds its letters is read.
     special = {each["id"]: each["content"] for each in model.tokenizer["added_tokens"]}
-    tokenizer = {
-        "tokenizer_class": "PreTrainedTokenizerFast",
-        "model_max_length": model.config.context,
-        "model_input_names": ["input_ids", "attention_mask"],
-        "clean_up_tokenization_spaces": False,
-        "split_special_tokens": True,
-        **({"eos_token": special[model.end]} if model.end in special else {}),
-    }
-    documents = describe(model.config) | ends | {"dtype": "float32"}, model.tokenizer, tokenizer
+    settings = _TOKENIZER_SETTINGS | {"model_max_length": model.config.context}
+    if model.end in special:
+        settings["eos_token"] = special[model.end]
+    documents = describe(model.config) | ends | {"dtype": "float32"}, model.tokenizer, settings
+    *document_paths, weights_path = paths
+    for path, document in zip(document_paths, documents, strict=True):
+        path.write_text(json.dumps(document, ensure_ascii=False, indent=1), "utf-8")
     weights = to_transformers(model.config, model.weights)
-    with ExitStack() as stack:  # No file takes its place until all are written.
-        *paths, tensors = (stack.enter_context(replacing(folder / name)) for name in FILES)
-        for path, document in zip(paths, documents, strict=True):
-            path.write_text(json.dumps(document, ensure_ascii=False, indent=1), "utf-8")
-        # safetensors refuses tensors that share memory, as the parts of one of ours do.
-        apart = {name: tensor.contiguous().clone() for name, tensor in weights.items()}
-        save_plainly(tensors, apart, {"format": "pt"})
+    # safetensors refuses tensors that share memory, as the parts of one of ours do.
+    apart = {name: tensor.contiguous().clone() for name, tensor in weights.items()}
+    save_plainly(weights_path, apart, {"format": "pt"})
+
+
+def is_export(folder: Path) -> bool:
+    """Whether `write_hf` wrote this folder, and transformers has not saved over it since.
+
+    A mark of our own would not tell, because transformers copies it into what it saves.
+    """
+    if {path.name for path in folder.glob("[!.]*")} != set(FILES):
+        return False
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+        settings = json.loads((folder / "tokenizer_config.json").read_bytes())
+        has_our_settings = all(settings[key] == value for key, value in _TOKENIZER_SETTINGS.items())
+        return has_our_settings and "transformers_version" not in config
+    except (OSError, ValueError, LookupError, TypeError):
+        return False

@@ -7,7 +7,6 @@ import gguf
 
 from engine.bases.layout import split
 from engine.errors import UnderstudyError
-from engine.files import replacing
 from engine.library.formats.standard import Standard
 from engine.text.tokenizer import WORDS
 
@@ -19,12 +18,22 @@ _SPLITTINGS = {
     ("Split", WORDS): "qwen2",  # Ours first sets the end of an item apart.
 }
 
+# Without a template, chat programs wrap the prompt in ChatML, which these models never saw.
+# A conversation is one text. In a list, each message is the start of a new item.
+_PROSE_TEMPLATE = (
+    "{% for message in messages %}"
+    "{% if message['role'] != 'assistant' and not loop.first %}{{ '\\n\\n' }}{% endif %}"
+    "{{ message['content'] }}"
+    "{% endfor %}"
+)
+_LIST_TEMPLATE = "{{ messages[-1]['content'] }}"
 
-def write_gguf(model: Standard, path: Path, name: str) -> None:
+
+def write_gguf(model: Standard, path: Path) -> None:
     config, splitting = model.config, _splitting(model.tokenizer)
     architecture = gguf.MODEL_ARCH.LLAMA if config.rotary else gguf.MODEL_ARCH.GPT2
     writer = gguf.GGUFWriter(None, gguf.MODEL_ARCH_NAMES[architecture])
-    writer.add_name(name)
+    writer.add_name("Understudy model")  # Its own name is usually that of the user's file.
     writer.add_file_type(gguf.LlamaFileType["MOSTLY_F16" if model.is_tuned else "ALL_F32"])
     writer.add_context_length(config.context)
     writer.add_embedding_length(config.width)
@@ -44,13 +53,12 @@ def write_gguf(model: Standard, path: Path, name: str) -> None:
         is_halved = model.is_tuned and tensor.dim() == 2 and ".wpe." not in theirs
         known = names.get_name(theirs, (".weight", ".bias"))
         writer.add_tensor(known or theirs, (tensor.half() if is_halved else tensor).numpy())
-    with replacing(path) as temporary:
-        try:
-            writer.write_header_to_file(temporary)
-            writer.write_kv_data_to_file()
-            writer.write_tensors_to_file()
-        finally:
-            writer.close()
+    try:
+        writer.write_header_to_file(path)
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+    finally:
+        writer.close()
 
 
 def _splitting(tokenizer: dict[str, Any]) -> str:
@@ -89,4 +97,6 @@ def _add_tokenizer(writer: gguf.GGUFWriter, model: Standard, splitting: str) -> 
     writer.add_token_merges(merges or ["[no merges]"])  # An empty list cannot be stored.
     writer.add_bos_token_id(end)
     writer.add_eos_token_id(end)
-    writer.add_add_bos_token(model.config.item_end is not None)  # An item follows an item's end.
+    is_list = model.config.item_end is not None
+    writer.add_add_bos_token(is_list)  # An item follows an item's end.
+    writer.add_chat_template(_LIST_TEMPLATE if is_list else _PROSE_TEMPLATE)

@@ -10,9 +10,13 @@ import torch
 
 from engine.errors import UnderstudyError
 from engine.events import Piece
+from engine.library.export import export
 from engine.library.model_file import load_model
+from engine.library.shelf import Library
 from engine.library.tensor_file import from_json, read_tensors, to_json, write_tensors
 from engine.settings import TrainingSettings, WritingSettings
+from engine.text.split import split_corpora
+from engine.training import run
 from engine.training.run import resume
 from engine.training.scoring import score_text
 from engine.writing.writer import Writer
@@ -33,6 +37,28 @@ def test_a_file_of_format_1_opens_whole(name, prose, tmp_path):
     assert score == pytest.approx(SCORES[name], abs=1e-4)
     *_, trained = resume(path, prose, TrainingSettings(steps=2))
     assert trained.steps == 42
+
+
+def test_a_killed_run_of_format_1_finishes_with_the_same_text_held_out(monkeypatch):
+    library = Library()
+    shutil.copytree(STORED, library.folder, ignore=shutil.ignore_patterns("hf-*"))
+    assert [model.name for model in library.interrupted()] == ["killed"]
+    splits = []
+    monkeypatch.setattr(
+        run, "split_corpora", lambda c: splits.append(split_corpora(c)) or splits[0]
+    )
+    *_, trained = resume("killed")
+    [passage] = splits[0].held_out
+    assert passage.text.startswith(" Mermaid\nThe King's") and passage.text.endswith("Lawyer\nThe")
+    assert trained.steps == 30 and not library.interrupted()
+
+
+def test_an_earlier_hf_export_is_still_known_for_one(tmp_path):
+    folder = shutil.copytree(STORED / "hf-export", tmp_path / "export")
+    for name in "tokenizer.json", "model.safetensors":
+        (folder / name).touch()
+    list(export(STORED / "scratch.understudy", folder, "hf", replace=True))
+    assert (folder / "model.safetensors").stat().st_size
 
 
 def altered(value, generator):

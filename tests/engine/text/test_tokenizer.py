@@ -41,3 +41,13 @@ def test_the_character_table_grows_without_moving_a_token():
     assert after.encode("zebra").tolist() == before.encode("zebra").tolist()
     assert after.decode(after.encode("ярка 🙂")) == "ярка 🙂"
     assert (before.unknown_bytes("zя🙂"), after.unknown_bytes("zя🙂")) == (6, 0)
+
+
+@pytest.mark.parametrize(
+    ("word", "most"),
+    [(" correcthorsebattery", 10), (" достопримечательность", 10), ("，守塔的人把账记在簿子上", 3)],
+)
+def test_no_token_spells_more_than_a_short_word(word, most):
+    tokenizer = SubwordTokenizer.learn([word * 50 + word[: most + 1] * 500], 400)
+    lengths = [len(each.decode(errors="ignore").strip()) for each in tokenizer.spellings]
+    assert most / 2 < max(lengths) <= most

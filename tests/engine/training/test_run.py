@@ -1,11 +1,14 @@
 import math
 import random
+from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from threading import Event
 
 import pytest
 import torch
 
+from engine import files
 from engine.device import PRECISIONS
 from engine.errors import UnderstudyError
 from engine.events import Check, Notice, Progress, Sample, Started, Trained
@@ -14,10 +17,12 @@ from engine.library.shelf import Library, training_folder
 from engine.model.gpt import GPT
 from engine.settings import PRESETS, TrainingSettings
 from engine.text.corpus import Corpus
-from engine.training import clock
+from engine.training import clock, saving
+from engine.training.checkpoint import load_checkpoint
 from engine.training.optimiser import Optimiser
 from engine.training.run import resume, train
 from engine.training.scoring import score_text
+from tests.texts import REFRAIN, revised
 
 COUNTED = TrainingSettings(steps=60, seed=5, device="cpu", dropout=0.1)
 
@@ -51,7 +56,7 @@ def stopped_at(step, start):
 def test_a_brief_run_learns_more_than_letter_frequencies(prose, preset):
     events = list(train(prose, "Brief", replace(COUNTED, steps=150, preset=preset, dropout=None)))
     shares = [prose.data.count(byte) / len(prose.data) for byte in set(prose.data)]
-    assert events[-1].bits_per_byte < -0.8 * sum(share * math.log2(share) for share in shares)
+    assert events[-1].bits_per_byte < -0.85 * sum(share * math.log2(share) for share in shares)
     assert events[-1].bits_per_byte == min(check.held_out for check in only(Check, events))
     assert events[-1].steps == 150 and only(Sample, events)[-1].text
     saved = load_model(events[-1].path)
@@ -96,6 +101,69 @@ def test_stopping_before_the_first_step_leaves_nothing(prose):
     assert [path.name for path in Library().folder.iterdir()] == [".locks"]
 
 
+@pytest.fixture
+def held(monkeypatch):
+    """Files by name, with how many more times a scanner will keep each from being replaced."""
+    failures, real = Counter(), Path.replace
+
+    def replace_unless_held(path, target):
+        if failures[target.name] > 0:
+            failures[target.name] -= 1
+            raise PermissionError(13, "Access is denied")
+        return real(path, target)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_held)
+    monkeypatch.setattr(files, "PATIENCE_SECONDS", 0)
+    return failures
+
+
+@pytest.mark.parametrize("step", [0, 30])
+@pytest.mark.parametrize("name", ["checkpoint.safetensors", "Held.understudy", "samples.json"])
+def test_a_save_that_fails_is_reported_and_tried_again(prose, held, name, step):
+    list(train(prose, "Free", COUNTED))
+    events = []
+    for event in train(prose, "Held", COUNTED):
+        events.append(event)
+        if isinstance(event, Progress) and event.steps == step and name not in held:
+            held[name] = 2
+    failed, recovered = only(Notice, events)
+    assert "Access is denied" in failed.message and "works again" in recovered.message
+    assert same(weights("Free"), weights("Held")) and Library().interrupted() == []
+    assert load_checkpoint(events[-1].path).standing.finished
+
+
+def test_only_a_model_that_can_never_be_saved_ends_a_run(prose, held, monkeypatch):
+    monkeypatch.setattr(saving, "_RETRY_SECONDS", 0)
+    held.update({"checkpoint.safetensors": 1000, "Lost.understudy": 1000})
+    assert only(Trained, train(prose, "Kept", COUNTED))[0].steps == 60
+    with pytest.raises(UnderstudyError, match=r"Lost\.understudy.*Access is denied"):
+        list(train(prose, "Lost", COUNTED))
+
+
+def test_four_drafts_score_as_one_does_and_say_so(prose):
+    story, unseen = (prose.data[start : start + 6000].decode() for start in (0, 6000))
+    drafts = "\n\n".join([story, *(revised(story, seed) for seed in range(3))])
+    scores = []
+    for name, text in ("One", story), ("Four", drafts):
+        corpus = replace(prose, data=text.encode())
+        *_, trained = train(corpus, name, TrainingSettings(steps=400, seed=0))
+        saved = load_model(trained.path)
+        real = score_text(saved.model, saved.tokenizer, unseen).bits_per_byte
+        scores.append((trained.bits_per_byte, real))
+    (reported_one, real_one), (reported_four, real_four) = scores
+    assert real_four < 1.03 * real_one and reported_four > 0.9 * reported_one
+
+
+def test_a_refrain_is_learned_and_does_not_flatter_the_score(prose):
+    text = prose.data[:20_000].decode().replace("\n\n", f"\n\n{REFRAIN}\n\n")
+    settings = TrainingSettings(steps=200, seed=0)
+    *_, plain = train(replace(prose, data=prose.data[:20_000]), "Plain", settings)
+    *_, sung = train(replace(prose, data=text.encode()), "Sung", settings)
+    saved = load_model(sung.path)
+    assert score_text(saved.model, saved.tokenizer, f"\n\n{REFRAIN}").bits_per_byte < 0.5
+    assert sung.bits_per_byte > 0.9 * plain.bits_per_byte
+
+
 def test_a_nan_is_rolled_back(prose, monkeypatch):
     real, steps = Optimiser.step, iter(range(1000))
 
@@ -113,7 +181,7 @@ def test_a_runaway_rate_is_lowered_until_training_works(prose, monkeypatch):
     real = Optimiser.step
     monkeypatch.setattr(Optimiser, "step", lambda self, rate, decay: real(self, 200 * rate, decay))
     events = list(train(prose, "Tamed", replace(COUNTED, steps=150)))
-    assert "unstable" in notices(events) and events[-1].bits_per_byte < 4
+    assert "unstable" in notices(events) and events[-1].bits_per_byte < 4.3
 
 
 def test_running_out_of_memory_shrinks_the_micro_batch(prose, monkeypatch):

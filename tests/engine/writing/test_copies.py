@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 from hypothesis import given
@@ -6,9 +7,12 @@ from hypothesis import strategies as st
 
 from engine.events import Copied, Piece
 from engine.library.shelf import Library
-from engine.settings import WritingSettings
+from engine.settings import TrainingSettings, WritingSettings
 from engine.text.corpus import Corpus
-from engine.writing.copies import Sources, Watch
+from engine.text.words import fold
+from engine.training.run import train
+from engine.writing.copies import CopyDetector
+from engine.writing.corpus_index import CorpusIndex
 from engine.writing.writer import Writer
 
 BOAT = "Nobody in the village could say where the old boat had gone,\nor who had taken the oars."
@@ -17,11 +21,13 @@ RAIN = "Дождь перестал к утру, и никто в деревне
 
 
 def sources(*texts):
-    return Sources([Corpus(t.encode(), "text", ((f"{n}.txt", 0),), 0) for n, t in enumerate(texts)])
+    return CorpusIndex(
+        [Corpus(t.encode(), "text", ((f"{n}.txt", 0),), 0) for n, t in enumerate(texts)]
+    )
 
 
 def spans(known, text, size=1):
-    watch, found = Watch(known), {}
+    watch, found = CopyDetector(known), {}
     for start in range(0, len(text), size):
         found |= {each.start: each for each in watch.add(text[start : start + size])}
     found |= {each.start: each for each in watch.add("", is_last=True)}
@@ -57,6 +63,43 @@ def test_whole_copied_words_are_found_and_short_phrases_left(text, passage, sour
     assert [(text[each.start : each.end], each.source) for each in found] == (
         [(passage, source)] if passage else []
     )
+
+
+SPEECH = "“Nobody,” said Tom’s aunt, “could say where the old boat had gone.”"
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+@pytest.mark.parametrize(
+    ("original", "copy"),
+    [
+        (SPEECH, """Nobody," said Tom's aunt, "could say where the"""),
+        (SPEECH, "NOBODY said toms Aunt could say where the"),
+        (SPEECH, "Nobody,”  said\u00a0Tom’s\n\naunt , “ could  say\twhere the"),
+        (SPEECH, "said Tom’s aunt, “couldsay wherethe old boat"),
+        (RAIN, "К УТРУ, И «Никто» в деревне  не знал"),
+        (SNOW, "村里 没有人「知道」那条旧船，去了"),
+    ],
+)
+def test_other_quotation_marks_case_or_spacing_hide_no_copy(original, copy, size):
+    text = f"So: {copy} 7"
+    [found] = spans(sources(original), text, size)
+    assert text[found.start : found.end] == copy
+    assert found.before + found.passage + found.after == original
+
+
+@given(
+    st.lists(st.sampled_from([" ", "  ", "\n", "", ", ", " “", "” "]), min_size=17), st.booleans()
+)
+def test_the_guard_refuses_whatever_the_check_would_mark(separators, is_upper):
+    known = sources(BOAT)
+    guard, text = CopyDetector(known), ""
+    for word, separator in zip(BOAT.split(), separators, strict=False):
+        piece = separator + (word.upper() if is_upper else word)
+        if guard.would_copy(piece.encode()):
+            break
+        guard.add(piece)
+        text += piece
+    assert not spans(known, text) and "could" in text.lower() and "oars" not in text.lower()
 
 
 def test_a_passage_comes_with_what_surrounds_it():
@@ -104,13 +147,25 @@ def test_reciting_is_marked_unless_it_is_avoided(parrot, prose, avoid):
     text = "".join(event.text for event in events if isinstance(event, Piece))
     found = [event for event in events if isinstance(event, Copied)]
     assert len(text) >= 300 and bool(found) != avoid
-    assert all(text[each.start : each.end] == each.passage for each in found)
+    assert all(fold(text[each.start : each.end]) == fold(each.passage) for each in found)
     assert all(each.source == "prose.txt" for each in found)
 
 
+def test_avoid_copying_is_not_escaped_by_a_second_space(tmp_path):
+    line = "Nobody in the village could say where the old boat had gone that night. "
+    corpus = Corpus(line.encode() * 100, "text", (("boat.txt", 0),), 1400)
+    *_, trained = train(corpus, "Parrot", TrainingSettings(steps=150, seed=0, preset="char-gpt"))
+    choice = WritingSettings(length=600, temperature=0, repetition_penalty=1, avoid_copying=True)
+    events = Writer(trained.path).write("Nobody in", choice)
+    words = re.findall(r"\w+", "".join(e.text for e in events if isinstance(e, Piece)).lower())
+    known = " ".join(re.findall(r"\w+", (line * 2).lower()))
+    eights = [" ".join(words[start : start + 8]) for start in range(len(words) - 7)]
+    assert eights and not any(f" {eight} " in f" {known} " for eight in eights)
+
+
 def test_a_passage_is_found_anywhere_in_a_text_of_several_megabytes():
-    text = " ".join(map(str, range(10**6, 10**6 + 600_000)))
+    text = " ".join(map(str, range(10**6, 10**6 + 700_000)))
     known = sources(text)
-    for start in 0, (1 << 22) - 32, len(text) - 63:
+    for start in 0, (1 << 16) - 32, (1 << 22) // 7 * 8 - 32, len(text) - 63:
         [found] = spans(known, text[start : start + 63], 9)
         assert (found.start, found.end) == (0, 63)

@@ -1,6 +1,7 @@
 import itertools
 import random
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -135,9 +136,14 @@ def test_what_was_read_before_changes_nothing(writer, saved, prose, uses):
             assert text(writer, prompt, **choice) == fresh
 
 
-def test_the_penalty_breaks_a_loop(writer):
+def test_the_penalty_breaks_a_loop(prose):
+    loop = b"The value of an object is the type of its name. " * 300
+    corpus = replace(prose, data=prose.data[:5000] + loop)
+    *_, trained = train(corpus, "Looping", TrainingSettings(steps=120, seed=0))
+    writer, prompt = Writer(trained.path), loop[:57].decode()
+
     def variety(penalty):
-        words = text(writer, "The", temperature=0, length=1500, repetition_penalty=penalty).split()
+        words = text(writer, prompt, temperature=0, length=1500, repetition_penalty=penalty).split()
         return len(set(zip(words, words[1:], words[2:], strict=False))) / len(words)
 
     assert variety(1) < 0.3 and variety(WritingSettings().repetition_penalty) > 2 * variety(1)

@@ -1,0 +1,32 @@
+"""Says what an export shows of the training text. It needs no torch."""
+
+import json
+from pathlib import Path
+
+from safetensors import safe_open
+
+from engine.library.record import read_record, reading
+from engine.text.tokenizer import is_short, restore_tokenizer
+
+_EXAMPLES = 3
+_RECITING = "And the model can recite what it learned by heart."
+
+
+def describe_vocabulary(model: Path) -> str:
+    opening = "An export holds no copy of your text, and no name of a file or folder."
+    if read_record(model).base:
+        return f"{opening} Its weights show which words your text favours. {_RECITING}"
+    with reading(model), safe_open(model, "numpy") as file:
+        tokenizer = restore_tokenizer(json.loads(file.get_tensor("tokenizer").tobytes()))
+    words = {spelling.decode(errors="ignore").strip() for spelling in tokenizer.spellings}
+    longest = sorted(words, key=lambda word: (is_short(word.encode()), -len(word), word))
+    if len(longest[0]) <= 1:
+        return f"{opening} Anyone can read which characters your text uses. {_RECITING}"
+    examples = ", ".join(f"“{word}”" for word in longest[:_EXAMPLES])
+    vocabulary = (
+        "Anyone can read its vocabulary: your text’s commonest words and parts of words, names"
+        f" included. The longest are {examples}."
+    )
+    if not is_short(longest[0].encode()):
+        vocabulary += " A model that you train anew has none over ten letters."
+    return f"{opening} {vocabulary} {_RECITING}"
