@@ -43,6 +43,11 @@ def _copied(window: Window) -> bool:
     return bool(window.desk.copies.marks())
 
 
+def _has_list(window: Window) -> bool:
+    written = window.author.written_list
+    return written is not None and not written.is_empty
+
+
 def _selected(window: Window) -> bool:
     return window.page.textCursor().hasSelection()
 
@@ -99,7 +104,7 @@ MENUS: dict[str, tuple[Command | None, ...]] = {
         Command("alternatives", "&Alternatives to This Word…", "words.open", ("Ctrl+/",), _tinted),
         Command("next_copy", "Next &Copied Passage", "desk.copies.show_next", ("F8",), _copied),
         SEPARATOR,
-        Command("save_list", "Save &List…", "save_list", when=lambda w: bool(w.author.items)),
+        Command("save_list", "Save &List…", "save_list", when=_has_list),
     ),
     "&View": (
         Command("larger", "&Larger Text", "page.zoom", (Key.ZoomIn, "Ctrl+="), arguments=(1,)),

@@ -1,6 +1,8 @@
 """Messages above the page. They wait to be read, and never interrupt typing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
@@ -8,56 +10,95 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from desktop_app.widgets import button, column, label, named, row
 
-MOST_SHOWN = 3
+MOST_SHOWN = 3  # Of the offers that stay, and of the notices that do not.
 
-Deed = Callable[[], None]
+Callback = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class _Notice:
+    message: str
+    bar: QFrame
+    stays: bool
+    is_offer: bool
 
 
 class Notices(QWidget):
+    """Each notice has a topic, and takes the place of the last one on it.
+
+    Later notices push out earlier ones, but never one that stays until it is dealt with.
+    """
+
     def __init__(self) -> None:
         super().__init__()
-        self._shown: dict[str, QFrame] = {}
+        self._notices: dict[Hashable, _Notice] = {}
         self._stack = column(spacing=1)
         self.setLayout(self._stack)
 
     def messages(self) -> list[str]:
-        return list(self._shown)
+        return [notice.message for notice in self._notices.values()]
 
-    def tell(self, message: str) -> None:
-        self._show(message, "notice")
+    def tell(self, topic: Hashable, message: str) -> None:
+        self._show(topic, message, "notice", stays=False)
 
-    def warn(self, problem: str) -> None:
-        """An empty `problem`, as from a job that went well, shows nothing."""
+    def warn(self, topic: Hashable, problem: str, *, stays: bool = False) -> None:
+        """An empty `problem`, as from a job that went well, takes the topic's last one away."""
         if problem:
-            self._show(problem, "problem")
+            self._show(topic, problem, "problem", stays=stays)
+        else:
+            self.dismiss(topic)
 
-    def offer(self, message: str, answer: str, accept: Deed, *others: tuple[str, Deed]) -> None:
-        buttons = [button(answer, "primary"), *(button(text) for text, _ in others)]
-        for each, (_, deed) in zip(buttons, [(answer, accept), *others], strict=True):
-            each.clicked.connect(lambda: self.dismiss(message))
-            each.clicked.connect(lambda _=False, deed=deed: deed())
-        self._show(message, "notice", *buttons)
+    def offer(
+        self, topic: Hashable, message: str, answers: Mapping[str, Callback], *, stays: bool = True
+    ) -> None:
+        """A notice with a button for each answer. The first is the usual one."""
+        buttons: list[QWidget] = []
+        for text, callback in answers.items():
+            answer = button(text, "" if buttons else "primary")
+            answer.clicked.connect(lambda: self.dismiss(topic))
+            answer.clicked.connect(lambda _=False, callback=callback: callback())
+            buttons.append(answer)
+        self._show(topic, message, "notice", *buttons, stays=stays)
 
-    def dismiss(self, message: str) -> None:
-        if bar := self._shown.pop(message, None):
-            bar.hide()
-            bar.deleteLater()
+    def reporter(self, topic: Hashable) -> Callable[[str], None]:
+        """What a job on this topic calls when it ends."""
+        return partial(self.warn, topic)
 
-    def _show(self, message: str, role: str, *answers: QWidget) -> None:
-        self.dismiss(message)
-        if len(self._shown) == MOST_SHOWN:
-            self.dismiss(next(iter(self._shown)))
+    def dismiss(self, *topics: Hashable) -> None:
+        for topic in topics:
+            if notice := self._notices.pop(topic, None):
+                notice.bar.hide()
+                notice.bar.deleteLater()
+        self._fit()
+
+    def dismiss_kind(self, kind: str) -> None:
+        """Dismiss every topic of the form (kind, anything)."""
+        self.dismiss(*(t for t in self._notices if isinstance(t, tuple) and t[0] == kind))
+
+    def _show(
+        self, topic: Hashable, message: str, role: str, *answers: QWidget, stays: bool
+    ) -> None:
+        self.dismiss(topic)
         text = label(message, wrap=True)
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         # A long path has nowhere to wrap, and must not widen the window.
         text.setMinimumWidth(1)
         text.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         close = button("Dismiss", "quiet")
-        close.clicked.connect(lambda: self.dismiss(message))
+        close.clicked.connect(lambda: self.dismiss(topic))
         line = row(text, *answers, close)
         line.setContentsMargins(18, 8, 10, 8)
-        bar = self._shown[message] = named(QFrame(), message)
+        bar = named(QFrame(), message)
         bar.setProperty("role", role)
         bar.setLayout(line)
         self._stack.addWidget(bar)
+        self._notices[topic] = _Notice(message, bar, stays, is_offer=bool(answers))
+        passing = [topic for topic, notice in self._notices.items() if not notice.stays]
+        self.dismiss(*passing[:-MOST_SHOWN])
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, message))
+
+    def _fit(self) -> None:
+        """Of many offers, the later ones wait until there is room."""
+        offers = [notice for notice in self._notices.values() if notice.stays and notice.is_offer]
+        for rank, notice in enumerate(offers):
+            notice.bar.setVisible(rank < MOST_SHOWN)

@@ -93,12 +93,12 @@ class Window(Frame):
         if to_edit and len(texts) == 1 and not os.path.isdir(texts[0]):  # noqa: PTH112
             self.open(texts[0])
         elif texts and self.trainer.running:
-            self.notices.tell("One model trains at a time. Drop the text again when it is done.")
+            self.trainer.refuse_another()
         elif texts:
             self.setup.new_model(texts)
 
     def train(self) -> None:
-        self.setup.new_model([self.files.source] if self.files.source else [])
+        self.setup.new_model_from(self.files.training_sources())
 
     def stopper(self) -> Callable[[], None] | None:
         """What Esc would do now: the smallest thing first."""
@@ -121,7 +121,8 @@ class Window(Frame):
             self.page.setFocus()
 
     def save_list(self) -> None:
-        self.files.save_list(self.author.items)
+        if self.author.written_list:
+            self.files.save_list(self.author.written_list.text())
 
     def join_workers(self) -> None:
         self.recovery.close()
@@ -175,7 +176,7 @@ class Window(Frame):
         self.author.changed.connect(self.just_wrote.start)
         self.just_wrote.timeout.connect(self.commands.refresh)
         self.words.opening.connect(self.author.stop)
-        self.words.picked.connect(self.author.write_over)
+        self.words.picked.connect(self.author.rewrite)
         self.files.changed.connect(self._show_title)
         self.files.leaving.connect(self.author.stop)
         self.trainer.ended.connect(self._finish_closing)
@@ -190,7 +191,7 @@ class Window(Frame):
             self.author.generate()
 
     def _load_engine(self) -> None:
-        self.model_worker.start(Job(load_engine(), lambda _: None, self.notices.warn))
+        self.model_worker.start(Job(load_engine(), lambda _: None, self.notices.reporter("engine")))
 
     def _refresh(self) -> None:
         self.commands.refresh()

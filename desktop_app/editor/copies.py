@@ -36,7 +36,6 @@ class Copies(QObject):
         super().__init__(page)
         self._page, self._tints, self._notices = page, tints, notices
         self._found: dict[Generation, list[Mark]] = {}  # From the start of its first run.
-        self._told = ""
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self.changed)
         self.changed.connect(highlights.refresh)
@@ -72,9 +71,7 @@ class Copies(QObject):
         self._page.select(*span)
         self._page.setFocus()
         before, passage, after = _context(copied)
-        self._notices.dismiss(self._told)
-        self._told = f"{_heading(copied)}:\n{before}[{passage}]{after}"
-        self._notices.tell(self._told)
+        self._notices.tell("copied", f"{_heading(copied)}:\n{before}[{passage}]{after}")
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not (isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip):

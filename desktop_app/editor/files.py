@@ -1,5 +1,7 @@
 """New, Open, Save and Save As."""
 
+import os
+import re
 from collections.abc import Generator
 from pathlib import Path
 
@@ -8,13 +10,23 @@ from PySide6.QtWidgets import QFileDialog
 
 from desktop_app.editor.manuscript import Manuscript, read_manuscript
 from desktop_app.editor.page import Page
+from desktop_app.editor.positions import opening_position, remember_position
 from desktop_app.editor.recent import note_recent
 from desktop_app.notices import Notices
 from desktop_app.preferences import last_folder, remember_folder
+from desktop_app.save_dialog import ask_where
 from desktop_app.widgets import ask
-from desktop_app.wording import counted
 from desktop_app.worker import Job, Worker
 from engine.errors import UnderstudyError
+from engine.text.documents import Source
+
+ABOUT_THE_PAGE = "page"  # The topic of notices that hold until it is next loaded or saved.
+_EXTENSION = re.compile(r"\.[A-Za-z]{1,10}")  # Unlike the ends of "Chapter 1.2" and "Mr. Bell".
+
+
+def _with_extension(path: Path) -> Path:
+    is_complete = _EXTENSION.fullmatch(path.suffix) or os.path.isfile(path)  # noqa: PTH113
+    return path if is_complete else Path(f"{str(path).rstrip('.')}.txt")
 
 
 def _read(path: Path) -> Generator[Manuscript, None, None]:
@@ -54,7 +66,8 @@ class Files(QObject):
 
     def open(self, path: Path) -> None:
         self._cancel_opening()
-        job = Job(_read(path.absolute()), self._opened, self._notices.warn, urgent=True)
+        report = self._notices.reporter("open")
+        job = Job(_read(path.absolute()), self._opened, report, urgent=True)
         self._opening = self._worker.start(job)
 
     def save(self) -> bool:
@@ -74,34 +87,58 @@ class Files(QObject):
         path = self.source or last_folder() / "Untitled.txt"
         return self._save_near(path if self.manuscript.plain else path.with_suffix(".txt"))
 
-    def save_list(self, items: list[str]) -> None:
-        lines = "".join(" ".join(item.splitlines()) + "\n" for item in items)
+    def save_list(self, text: str) -> None:
         path = self._ask_where("Save List", last_folder() / "List.txt")
-        if path and self._write(Manuscript(), lines, path):
-            self.reported.emit(f"Saved {counted(len(items), 'item')} to “{path.name}”")
+        if path and self._write(Manuscript(), text, path, "save list"):
+            self.reported.emit(f"Saved the list to “{path.name}”")
+
+    def training_sources(self) -> list[Source]:
+        """The page as it stands: its file if that has the same text, and otherwise its own text."""
+        manuscript, text = self.manuscript, self._page.text()
+        if not text.strip():
+            return []
+        path = manuscript.path or Path(manuscript.name)
+        if not manuscript.plain:
+            path = path.with_suffix(".txt")
+        is_edited = self._page.document().isModified() or not manuscript.plain
+        if is_edited or not manuscript.is_on_disk():
+            return [Source(path, "utf-8", data=text.encode(errors="ignore"))]
+        return [Source(path)]
+
+    def remember_position(self) -> None:
+        if self.source:
+            remember_position(self.source, self._page)
 
     def may_discard(self) -> bool:
         """Whether the page can go, after offering to save it."""
         self.leaving.emit()
+        self.remember_position()
         if not self._page.document().isModified():
             return True
         answer = ask(self._page, f"Save your changes to “{self.name}”?", "Save", "Don't Save")
         return self.save() if answer == "Save" else answer is not None
 
     def show(self, manuscript: Manuscript, saved: bool = True) -> bool:
+        """Put it in the page, unless the user would rather keep what is there."""
         if not self.may_discard():
             return False
-        is_reload = manuscript.path is not None and manuscript.path == self.source
-        position = self._page.textCursor().position() if is_reload else 0
-        self._page.load(manuscript.text)
-        self._page.select(position, position)
+        if saved and manuscript.plain and manuscript.changed_outside():
+            try:  # It has been saved since it was read, most likely by the answer just given.
+                manuscript = read_manuscript(manuscript.path or Path())
+            except UnderstudyError as error:
+                self._notices.warn("open", str(error))
+                return False
+        if manuscript != self.manuscript or manuscript.text != self._page.text():
+            self._page.load(manuscript.text)
+            self._page.go_to(opening_position(manuscript.path, self._page))
         self._page.document().setModified(not saved)
         self._page.setFocus()
         self._settle(manuscript)
         if not manuscript.plain:
             self._notices.tell(
+                ABOUT_THE_PAGE,
                 f"This is the text of “{self.name}”. Saving makes a new plain text file, "
-                "and leaves the original as it is."
+                "and leaves the original as it is.",
             )
         return True
 
@@ -115,41 +152,47 @@ class Files(QObject):
         QTimer.singleShot(0, self, lambda: self.show(manuscripts[0]))
 
     def _ask_where(self, title: str, suggestion: Path) -> Path | None:
+        if not os.path.isdir(suggestion.parent):  # noqa: PTH112 Unlike Path's, it never raises.
+            suggestion = Path.home() / suggestion.name
         kinds = "Text files (*.txt *.md);;All files (*)"
-        chosen, _ = QFileDialog.getSaveFileName(self._page, title, str(suggestion), kinds)
-        if not chosen:
-            return None
-        remember_folder(Path(chosen))
-        return Path(chosen)
+        return ask_where(self._page, title, suggestion, kinds, _with_extension)
 
     def _save_near(self, path: Path, remark: str = "") -> bool:
         chosen = self._ask_where("Save As", path.with_stem(path.stem + remark))
         return chosen is not None and self._save_to(chosen)
 
     def _save_to(self, path: Path) -> bool:
-        saved = self._write(self.manuscript, self._page.text(), path)
+        encoding = self.manuscript.encoding
+        saved = self._write(self.manuscript, self._page.text(), path, "save")
         if saved is None:
             return False
-        if saved.encoding != self.manuscript.encoding:
-            self._notices.tell(
-                f"“{path.name}” is now saved as UTF-8, because its old encoding has no room for "
-                "some of your characters."
-            )
         self._page.document().setModified(False)
         self._settle(saved)
+        self.remember_position()
+        if saved.encoding != encoding:
+            self._notices.tell(
+                ABOUT_THE_PAGE,
+                f"“{path.name}” is now saved as UTF-8, because its old encoding has no room for "
+                "some of your characters.",
+            )
         self.reported.emit(f"Saved “{path.name}”")
         return True
 
     def _settle(self, manuscript: Manuscript) -> None:
         self.manuscript = manuscript
+        self._notices.dismiss(ABOUT_THE_PAGE, "save")
         if manuscript.path:
             note_recent(manuscript.path)
         self.settled.emit()
         self.changed.emit()
 
-    def _write(self, manuscript: Manuscript, text: str, path: Path) -> Manuscript | None:
+    def _write(
+        self, manuscript: Manuscript, text: str, path: Path, topic: str
+    ) -> Manuscript | None:
         try:
-            return manuscript.save(text, path)
+            saved = manuscript.save(text, path)
         except UnderstudyError as error:
-            self._notices.warn(str(error))
+            self._notices.warn(topic, str(error), stays=True)
             return None
+        self._notices.dismiss(topic)
+        return saved

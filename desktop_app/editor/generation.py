@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from desktop_app.editor.joining import gap_before, join_to
 from desktop_app.editor.spans import Span, in_units, units
 from engine.events import Copied, Piece, Writing, WritingEvent
 from engine.text.corpus import Form
@@ -22,6 +23,8 @@ class Generation:
     model: Path
     form: Form
     lead: str = ""  # Comes first, such as a word that the user picked.
+    before: str = ""  # The end of the text that it follows.
+    after: str = ""  # The start of the text that follows it.
     checked: bool | None = None  # None until the model has said.
     text: str = ""  # As it goes into the page.
     items: list[str] = field(default_factory=list)
@@ -29,15 +32,26 @@ class Generation:
     _copies: dict[int, tuple[str, Copied]] = field(default_factory=dict)  # By where they start.
 
     def __post_init__(self) -> None:
+        if self.form == "text" and self.lead:
+            self.lead = join_to(self.before, self.lead)
         self.text = self.lead
+
+    @property
+    def gap(self) -> str:
+        """What must stand between it and the text that follows. An item has its own end."""
+        return gap_before(self.after, self.before, self.text) if self.form == "text" else ""
 
     def take(self, event: WritingEvent) -> None:
         match event:
             case Writing():
                 self.checked = event.checked
             case Piece():
-                self._offsets.setdefault(event.index, len(self.text))
-                self.text += event.text + ITEM_ENDS[self.form]
+                is_first = self.form == "text" and not self.text
+                text = join_to(self.before, event.text) if is_first else event.text
+                if is_first or event.index not in self._offsets:
+                    earlier = self._offsets.get(event.index, len(self.text))
+                    self._offsets[event.index] = earlier + len(text) - len(event.text)
+                self.text += text + ITEM_ENDS[self.form]
                 if self.form != "text":
                     self.items.append(event.text)
             case Copied():

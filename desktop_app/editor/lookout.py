@@ -6,6 +6,7 @@ from desktop_app.editor.files import Files
 from desktop_app.notices import Notices
 
 SETTLE_MILLISECONDS = 300  # Many programs save by deleting the file and writing another.
+_TOPIC = "changed outside"
 
 
 class Lookout(QObject):
@@ -14,7 +15,6 @@ class Lookout(QObject):
     def __init__(self, files: Files, notices: Notices) -> None:
         super().__init__(files)
         self._files, self._notices = files, notices
-        self._message = ""
         self._watcher = QFileSystemWatcher(self)
         self._soon = QTimer(self, singleShot=True, interval=SETTLE_MILLISECONDS)
         self._soon.timeout.connect(self._look)
@@ -22,7 +22,7 @@ class Lookout(QObject):
         files.settled.connect(self._reset)
 
     def _reset(self) -> None:
-        self._notices.dismiss(self._message)
+        self._notices.dismiss(_TOPIC)
         self._soon.start()
 
     def _look(self) -> None:
@@ -31,11 +31,11 @@ class Lookout(QObject):
         manuscript = self._files.manuscript
         if not (path := manuscript.path) or not manuscript.plain:
             return
-        self._notices.dismiss(self._message)
+        self._notices.dismiss(_TOPIC)
         if not self._watcher.addPath(str(path)) and manuscript.is_gone():
-            self._message = f"“{path.name}” was moved or deleted. Save to keep this text."
-            self._notices.warn(self._message)
+            message = f"“{path.name}” was moved or deleted. Save to keep this text."
+            self._notices.warn(_TOPIC, message, stays=True)
             self._files.mark_unsaved()
         elif manuscript.changed_outside():
-            self._message = f"“{path.name}” was changed by another program."
-            self._notices.offer(self._message, "Reload", lambda: self._files.open(path))
+            message = f"“{path.name}” was changed by another program."
+            self._notices.offer(_TOPIC, message, {"Reload": lambda: self._files.open(path)})

@@ -3,23 +3,16 @@
 import codecs
 import hashlib
 import os
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
-from itertools import takewhile
-from operator import eq
 from pathlib import Path
 
+from desktop_app.editor.line_ends import unified, with_line_ends_of
+from desktop_app.editor.saving import write_document
 from engine.errors import UnderstudyError
-from engine.files import write_atomically
 from engine.text.documents import Reading, Skipped, Source
 from engine.text.work import Unreadable
 
 LARGEST_CHARACTERS = 20_000_000  # Qt's editor would freeze the window over much more.
-# Qt takes every one of these as the end of a paragraph, and forgets which it was.
-_OTHER_ENDS = ("\r\n", "\r", "\u2029", "\ufdd0", "\ufdd1")
-_LINE_END = re.compile(f"({'|'.join(_OTHER_ENDS)}|\n)")
 _MARKS = {  # UTF-32 first, because its mark starts with that of UTF-16.
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -47,13 +40,10 @@ class Manuscript:
 
     @property
     def text(self) -> str:
-        text = self.stored
-        for end in _OTHER_ENDS:
-            text = text.replace(end, "\n") if end[0] in text else text
-        return text
+        return unified(self.stored)
 
     def edited(self, text: str) -> "Manuscript":
-        return replace(self, stored=self._with_line_ends(text))
+        return replace(self, stored=with_line_ends_of(self.stored, text))
 
     def is_gone(self) -> bool:
         return self.path is not None and not os.path.exists(self.path)  # noqa: PTH110
@@ -65,6 +55,10 @@ class Manuscript:
             )
         except OSError:
             return False  # There is nothing that saving could destroy.
+
+    def is_on_disk(self) -> bool:
+        """Whether its file is there, and as it was when it was read or saved."""
+        return self.path is not None and not self.is_gone() and not self.changed_outside()
 
     def save(self, text: str, path: Path) -> "Manuscript":
         if _is_document(path) or (not self.plain and path == self.path):
@@ -78,44 +72,8 @@ class Manuscript:
         if not _fits(saved.stored, saved.encoding):
             saved = replace(saved, encoding="utf-8", mark=b"")
         data = saved.mark + saved.stored.encode(saved.encoding, "replace")
-        write_atomically(path, data)
+        write_document(path, data)
         return replace(saved, fingerprint=_fingerprint(data))
-
-    def _with_line_ends(self, text: str) -> str:
-        # Counting is many times faster than splitting, and this runs for every draft.
-        stored = self.stored
-        counts = {end: stored.count(end) if end[0] in stored else 0 for end in ("\n", *_OTHER_ENDS)}
-        for half in "\r\n":
-            counts[half] -= counts["\r\n"]
-        usual = max(("\n", "\r\n", "\r"), key=counts.__getitem__)
-        if counts[usual] == sum(counts.values()):
-            return text.replace("\n", usual)
-        # A file with mixed line ends: each line that is still there keeps its own.
-        parts = _LINE_END.split(stored)
-        old_lines, old_ends = parts[::2], parts[1::2]
-        *lines, last = text.split("\n")
-        ends = [usual] * len(lines)
-        for start, new_start, size in _counterparts(old_lines[:-1], lines):
-            ends[new_start : new_start + size] = old_ends[start : start + size]
-        for index in range(1, len(lines)):
-            if ends[index - 1] + lines[index] + ends[index] == "\r\n":
-                ends[index] = "\r\n"  # Or the two ends would be read back as one.
-        return "".join(line + end for line, end in zip(lines, ends, strict=True)) + last
-
-
-def _counterparts(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
-    """Stretches of lines that stand for each other: the start in each, and how many."""
-    head = _shared(old, new)  # Comparing a whole book would take seconds.
-    tail = _shared(old[head:][::-1], new[head:][::-1])
-    yield 0, 0, head
-    yield len(old) - tail, len(new) - tail, tail
-    middles = old[head : len(old) - tail], new[head : len(new) - tail]
-    for _, start, stop, new_start, new_stop in SequenceMatcher(None, *middles).get_opcodes():
-        yield head + start, head + new_start, min(stop - start, new_stop - new_start)
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(eq, old, new)))
 
 
 def read_manuscript(path: Path) -> Manuscript:
@@ -125,7 +83,7 @@ def read_manuscript(path: Path) -> Manuscript:
     manuscript = _read_plain(path)
     if manuscript is None:
         manuscript = Manuscript(path, _read_document(path), plain=False)
-    _check_size(path, len(manuscript.stored))
+    _check_size(path, len(manuscript.text))
     return manuscript
 
 
@@ -136,7 +94,7 @@ def _read_plain(path: Path) -> Manuscript | None:
     try:
         if not path.is_file() or _is_document(path) or path.suffix.lower() in _PAGE_SUFFIXES:
             return None
-        _check_size(path, path.stat().st_size // 2)
+        _check_size(path, path.stat().st_size // 4 - 1)  # At most four bytes each, after a mark.
         whole = path.read_bytes()
         mark = next(filter(whole.startswith, _MARKS), b"")
         data = whole.removeprefix(mark)

@@ -1,5 +1,8 @@
 """The page: a plain-text editor set like a book."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from PySide6.QtCore import QMimeData, QPoint, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
@@ -41,6 +44,8 @@ class Page(QPlainTextEdit):
         self.setCursorWidth(2)
         self._usual_points = self.font().pointSizeF() * 1.25
         self._wheel = 0
+        self._preedit: QInputMethodEvent | None = None  # A word that an input method is composing.
+        self.is_showing_preedit = False  # Qt reports that as a change to the whole paragraph.
         self._show_zoom(remembered_number("zoom"))
 
     @property
@@ -50,6 +55,10 @@ class Page(QPlainTextEdit):
     @property
     def can_redo(self) -> bool:
         return self.document().isRedoAvailable()
+
+    @property
+    def end_position(self) -> int:
+        return self.document().characterCount() - 1
 
     def undo(self) -> None:
         self.rewinding.emit()
@@ -65,6 +74,7 @@ class Page(QPlainTextEdit):
 
     def load(self, text: str) -> None:
         self.loading.emit()
+        self._preedit = None
         self.select(0, 0)
         self._drop_tint()  # Or the new text would take on the tint under the cursor.
         self.setPlainText(text)
@@ -76,6 +86,13 @@ class Page(QPlainTextEdit):
 
     def select(self, start: int, end: int) -> None:
         self.setTextCursor(select(self.document(), start, end))
+
+    def go_to(self, position: int) -> None:
+        self.select(position, position)
+        self.centerCursor()
+
+    def text_after(self, position: int, most: int) -> str:
+        return text_between(self.document(), position, position + most)
 
     def visible_span(self) -> Span:
         area = self.viewport().rect()
@@ -104,6 +121,13 @@ class Page(QPlainTextEdit):
         """Dropped files are left to the window."""
         return not dropped_paths(source) and super().canInsertFromMimeData(source)
 
+    def createMimeDataFromSelection(self) -> QMimeData:
+        """Only the exact text. Qt's own has the tint, and changes no-break spaces and U+2028."""
+        data = QMimeData()
+        cursor = self.textCursor()
+        data.setText(text_between(self.document(), cursor.selectionStart(), cursor.selectionEnd()))
+        return data
+
     def insertFromMimeData(self, source: QMimeData) -> None:
         if source.text():
             self.type(source.text())
@@ -128,10 +152,27 @@ class Page(QPlainTextEdit):
         return not self.hasFocus() and self.window().focusNextPrevChild(forwards)
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        """Make the edit here, so that it is reported exactly, and leave only the preedit to Qt."""
         if event.commitString() or event.preeditString():
             self.textCursor().removeSelectedText()
-            self._drop_tint()
-        super().inputMethodEvent(event)
+        if event.commitString() or event.replacementLength():
+            self._show_preedit(QInputMethodEvent())
+            start = self.textCursor().position() + event.replacementStart()
+            replaced = select(self.document(), start, start + event.replacementLength())
+            replaced.insertText(event.commitString(), QTextCharFormat())
+            event.setCommitString("")
+        self._drop_tint()
+        self._preedit = event.clone() if event.preeditString() else None
+        self._show_preedit(event)
+
+    @contextmanager
+    def preedit_lifted(self) -> Iterator[None]:
+        """For edits near the cursor, since Qt does not move a word that is being composed."""
+        if self._preedit:
+            self._show_preedit(QInputMethodEvent())
+        yield
+        if self._preedit:
+            self._show_preedit(self._preedit)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if event.reason() == event.Reason.Mouse and not self.textCursor().hasSelection():
@@ -156,6 +197,11 @@ class Page(QPlainTextEdit):
         self._set_margins()
         super().resizeEvent(event)
         self.reshaped.emit()
+
+    def _show_preedit(self, event: QInputMethodEvent) -> None:
+        self.is_showing_preedit = True
+        super().inputMethodEvent(event)
+        self.is_showing_preedit = False
 
     def _show_zoom(self, zoom: int) -> None:
         self._zoom = min(max(zoom, LEAST_ZOOM), MOST_ZOOM)

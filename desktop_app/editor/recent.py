@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
+from desktop_app.editor.positions import forget_positions
 from desktop_app.preferences import preferences
 from desktop_app.widgets import menu_text
 
@@ -34,3 +35,4 @@ def list_recent(menu: QMenu, open_file: Callable[[Path], None]) -> None:
     clear = menu.addAction("&Clear the List" if paths else "Nothing Yet")
     clear.setEnabled(bool(paths))
     clear.triggered.connect(lambda: preferences().remove("recent"))
+    clear.triggered.connect(forget_positions)

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from desktop_app.editor.drafts import Draft, abandoned_drafts
-from desktop_app.editor.files import Files
+from desktop_app.editor.files import ABOUT_THE_PAGE, Files
 from desktop_app.editor.manuscript import Manuscript
 from desktop_app.editor.page import Page
 from desktop_app.faults import explain
@@ -26,7 +26,7 @@ class Recovery(QObject):
         self._page, self._files, self._notices = page, files, notices
         self._draft = Draft()
         self._abandoned: list[Draft] = []
-        self._warning = ""
+        self._has_warned = False
         # A thread of its own, because a draft cannot wait for a long PDF to be read.
         self._thread = ThreadPoolExecutor(1, "drafts")
         self._timer = QTimer(self, singleShot=True, interval=DRAFT_MILLISECONDS)
@@ -68,13 +68,13 @@ class Recovery(QObject):
             if not self._restore(draft, manuscript):
                 self._offer(draft, manuscript)
 
-        self._notices.offer(message, "Restore", restore, ("Discard", draft.discard))
+        self._notices.offer(draft, message, {"Restore": restore, "Discard": draft.discard})
 
     def _restore(self, draft: Draft, manuscript: Manuscript) -> bool:
         if not self._files.show(manuscript, saved=False):
             return False
         self._draft = draft  # Showing it has discarded the last.
-        self._notices.tell(f"Your unsaved text of “{manuscript.name}” is back.")
+        self._notices.tell(ABOUT_THE_PAGE, f"Your unsaved text of “{manuscript.name}” is back.")
         return True
 
     def _edited(self) -> None:
@@ -85,6 +85,7 @@ class Recovery(QObject):
         if self._page.document().isModified():
             write = partial(self._write, self._draft, self._files.manuscript, self._page.text())
             self._thread.submit(write)
+            self._files.remember_position()
         else:
             self.discard()
 
@@ -97,8 +98,8 @@ class Recovery(QObject):
 
     def _report(self, problem: str) -> None:
         if not problem:
-            self._notices.dismiss(self._warning)
-            self._warning = ""
-        elif not self._warning:
-            self._warning = f"Save often: unsaved text would not survive a crash. {problem}"
-            self._notices.warn(self._warning)
+            self._notices.dismiss("draft")
+        elif not self._has_warned:
+            warning = f"Save often: unsaved text would not survive a crash. {problem}"
+            self._notices.warn("draft", warning, stays=True)
+        self._has_warned = bool(problem)

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QTextCharFormat
+from PySide6.QtGui import QTextCharFormat, QTextCursor, QTextFormat
 
 from desktop_app.editor.page import Page
 from desktop_app.editor.spans import Span, select, text_between
 from desktop_app.editor.tints import tinted
+
+# It looks plain, but is not the format of typing, which Qt would merge into the same step.
+_GAP_FORMAT = QTextCharFormat()
+_GAP_FORMAT.setProperty(QTextFormat.Property.UserProperty + 1, True)
 
 
 @dataclass(frozen=True)
@@ -35,44 +39,61 @@ class Stream(QObject):
         self._writing = self.is_cut = False
         self._own_step: tuple[int, int] | None = None  # Where it ends: in history, in the page.
         self._edits: list[_Edit] = []
-        self._late: list[str] = []  # The pieces that came after the first of those edits.
+        self._late: list[
+            tuple[str, str]
+        ] = []  # The pieces that came after the first of those edits.
         page.select(span[1], span[1])
         if span[0] != span[1]:
             self._put("", span)
         self._document.contentsChange.connect(self._follow)
 
-    def insert(self, text: str) -> None:
+    @property
+    def position(self) -> int:
+        return self._position
+
+    def insert(self, text: str, gap: str = "") -> None:
+        """`gap` goes after it and after all later pieces, in the same step but with no tint."""
         if text and not self.is_cut:
             watching = self._caret_in_view()
-            self._put(text, (self._position, self._position))
+            with self._page.preedit_lifted():
+                self._put(text, (self._position, self._position), gap)
             if watching:
                 self._page.ensureCursorVisible()
 
     def close(self) -> None:
         self._document.contentsChange.disconnect(self._follow)
         if self._late:
-            self._mend_history()
+            with self._page.preedit_lifted():
+                self._mend_history()
         self.deleteLater()
 
-    def _put(self, text: str, span: Span) -> None:
+    def _put(self, text: str, span: Span, gap: str = "") -> None:
         cursor = select(self._document, *span)
         self._writing = True
         if self._own_step and not self._edits:
             cursor.joinPreviousEditBlock()
         else:
             cursor.beginEditBlock()
-        cursor.insertText(text, self._tint)
+        self._position = self._write(cursor, text, gap)
         cursor.endEditBlock()
         self._writing = False
-        self._position = cursor.position()
-        self._written += self._position - span[0]
+        self._written += cursor.position() - span[0]
+        if gap and self._page.textCursor().position() == cursor.position():
+            self._page.select(self._position, self._position)
         if self._edits:
-            self._late.append(text)
+            self._late.append((text, gap))
         else:
             self._own_step = self._document.availableUndoSteps(), self._position
 
+    def _write(self, cursor: QTextCursor, text: str, gap: str) -> int:
+        """Returns where the text ends."""
+        cursor.insertText(text, self._tint)
+        end = cursor.position()
+        cursor.insertText(gap, _GAP_FORMAT)
+        return end
+
     def _follow(self, position: int, removed: int, added: int) -> None:
-        if self._writing:
+        if self._writing or self._page.is_showing_preedit:
             return
         is_after, end = position >= self._position, position + added
         if self._own_step:
@@ -103,8 +124,8 @@ class Stream(QObject):
             document.undo()
         cursor = select(document, end, end)
         cursor.joinPreviousEditBlock()
-        for piece in self._late:
-            cursor.insertText(piece, self._tint)
+        for text, gap in self._late:
+            cursor.setPosition(self._write(cursor, text, gap))
         cursor.endEditBlock()
         for edit in self._edits:
             self._repeat(edit)

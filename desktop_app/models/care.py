@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,7 +57,7 @@ class Care(QWidget):
     def duplicate(self) -> None:
         if model := self._models.selected:
             steps = chores.duplicate(model.name)
-            self._errand().start(f"Copying “{model.name}”…", self._file_worker, steps)
+            self._errand("duplicate").start(f"Copying “{model.name}”…", self._file_worker, steps)
 
     def choose_import(self) -> None:
         kinds = "Understudy models (*.understudy);;All files (*)"
@@ -67,14 +67,18 @@ class Care(QWidget):
             self.import_file(path)
 
     def import_file(self, path: Path) -> None:
-        errand = self._errand()
-        errand.done.connect(lambda name: self._notices.tell(f"“{name}” is now in your library."))
+        self._notices.dismiss_kind("import")
+        topic = "import", path
+        errand = self._errand(topic)
+        errand.done.connect(
+            lambda name: self._notices.tell(topic, f"“{name}” is now in your library.")
+        )
         steps = chores.bring_in(path)
         errand.start(f"Importing “{path.stem}”…", self._model_worker, steps, urgent=True)
 
     def export(self) -> None:
         if model := self._models.selected:
-            dialog = ExportDialog(self.window(), self._model_worker, model.path)
+            dialog = ExportDialog(self.window(), self._model_worker, self._file_worker, model.path)
             dialog.exported.connect(self._announce)
             dialog.open()
 
@@ -92,7 +96,7 @@ class Care(QWidget):
         gone: list[bool] = []
 
         def end(problem: str) -> None:
-            self._notices.warn(problem)
+            self._notices.warn(("delete", name), problem)
             self._models.refresh()
             if gone == [False]:  # Asking here would hold up the worker's other deliveries.
                 QTimer.singleShot(0, self, lambda: self._offer_to_erase(name))
@@ -105,12 +109,14 @@ class Care(QWidget):
             self._remove(name, chores.erase(name))
 
     def _announce(self, exported: Path) -> None:
-        self._notices.offer(f"Exported “{exported.name}”.", "Show it", lambda: reveal(exported))
+        answers = {"Show it": lambda: reveal(exported)}
+        self._notices.offer("export", f"Exported “{exported.name}”.", answers, stays=False)
 
-    def _errand(self) -> Errand:
+    def _errand(self, topic: Hashable) -> Errand:
         errand = Errand("Cancel")
         errand.done.connect(self._models.refresh)
-        errand.failed.connect(self._notices.warn)
+        errand.done.connect(lambda: self._notices.dismiss(topic))
+        errand.failed.connect(self._notices.reporter(topic))
         errand.ended.connect(errand.deleteLater)
         self._errands.addWidget(errand)
         return errand

@@ -113,3 +113,9 @@ def send_out(
     from engine.library.export import export  # Loads torch.
 
     yield from export(model, destination, kind, replace=replace)
+
+
+def export_contents(model: Path) -> Generator[str, None, None]:
+    from engine.library.vocabulary import describe_vocabulary
+
+    yield describe_vocabulary(model)

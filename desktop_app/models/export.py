@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QButtonGroup, QFileDialog, QRadioButton, QWidget
+from PySide6.QtWidgets import QButtonGroup, QRadioButton, QWidget
 
 from desktop_app.models import chores
 from desktop_app.models.errand import Errand
 from desktop_app.models.form import FormDialog
-from desktop_app.preferences import last_folder, remember_folder
-from desktop_app.widgets import ask, column, group, label, named
-from desktop_app.worker import Worker
-
-PRIVATE = "An export holds neither your text nor your files’ names, but the model may recite some."
+from desktop_app.preferences import last_folder
+from desktop_app.save_dialog import ask_where
+from desktop_app.widgets import column, group, label, named
+from desktop_app.worker import Job, Worker
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,9 @@ class Format:
     title: str
     about: str
     suffix: str  # Empty for a folder.
+
+    def complete(self, path: Path) -> Path:
+        return path if path.name.lower().endswith(self.suffix) else Path(f"{path}{self.suffix}")
 
 
 FORMATS = (
@@ -45,7 +47,7 @@ FORMATS = (
 class ExportDialog(FormDialog):
     exported = Signal(Path)
 
-    def __init__(self, parent: QWidget, worker: Worker, model: Path) -> None:
+    def __init__(self, parent: QWidget, worker: Worker, file_worker: Worker, model: Path) -> None:
         super().__init__(parent, "Export", "Export…")
         self._worker, self._model = worker, model
         self._destination = Path()
@@ -60,8 +62,8 @@ class ExportDialog(FormDialog):
             options.addWidget(label(each.about, "explanation"))
         formats = group(options)
         self.errand = Errand("Cancel export")
-        private = label(PRIVATE, "small", wrap=True)
-        self.arrange(f"Export “{model.stem}”", formats, private, self.errand)
+        self.contents = label(role="small", wrap=True)
+        self.arrange(f"Export “{model.stem}”", formats, self.contents, self.errand)
 
         self.formats.idToggled.connect(lambda: self.show_problem(""))
         self.errand.lock(formats, self.start)
@@ -69,33 +71,22 @@ class ExportDialog(FormDialog):
         self.errand.done.connect(self.accept)
         self.accepted.connect(lambda: self.exported.emit(self._destination))
         self.finished.connect(self.errand.cancel)
+        job = Job(
+            chores.export_contents(model), self._show_contents, self.show_problem, urgent=True
+        )
+        self.finished.connect(lambda: job.cancel())
+        file_worker.start(job)
 
     def act(self) -> None:
         kind = FORMATS[self.formats.checkedId()]
-        while destination := self._pick(kind):
-            replace = os.path.lexists(destination)
-            answer = self._ask_to_replace(destination) if replace else "Replace"
-            if answer is None:
-                return
-            if answer == "Replace":
-                self._destination = destination
-                self.show_problem("")
-                steps = chores.send_out(self._model, destination, kind.name, replace)
-                caption = f"Writing “{destination.name}”…"
-                self.errand.start(caption, self._worker, steps, urgent=True)
-                return
-
-    def _pick(self, kind: Format) -> Path | None:
-        """The system cannot ask about replacing, because the suffix may be added after it."""
-        wish = last_folder() / f"{self._model.stem}{kind.suffix}"
+        suggestion = last_folder() / f"{self._model.stem}{kind.suffix}"
         kinds = f"{kind.title} (*{kind.suffix})"
-        unasked = QFileDialog.Option.DontConfirmOverwrite
-        chosen, _ = QFileDialog.getSaveFileName(self, "Export", str(wish), kinds, "", unasked)
-        if not chosen:
-            return None
-        remember_folder(Path(chosen))
-        return Path(chosen if chosen.lower().endswith(kind.suffix) else chosen + kind.suffix)
+        if destination := ask_where(self, "Export", suggestion, kinds, kind.complete):
+            self._destination = destination
+            self.show_problem("")
+            replace = os.path.lexists(destination)
+            steps = chores.send_out(self._model, destination, kind.name, replace)
+            self.errand.start(f"Writing “{destination.name}”…", self._worker, steps, urgent=True)
 
-    def _ask_to_replace(self, path: Path) -> str | None:
-        question = f"There is already something called “{path.name}” there. Replace it?"
-        return ask(self, question, "Choose Another Name", "Replace")
+    def _show_contents(self, descriptions: list[str]) -> None:
+        self.contents.setText(descriptions[-1])

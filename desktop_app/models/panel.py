@@ -129,7 +129,8 @@ class ModelsPanel(QWidget):
         self.setLayout(layout)
 
     def _start(self, steps: Generator[Any, None, None], take: Callable[[list[Any]], None]) -> Job:
-        return self._worker.start(Job(steps, take, self._notices.warn, urgent=True))
+        report = self._notices.reporter(("library", take))
+        return self._worker.start(Job(steps, take, report, urgent=True))
 
     def _show(self, listings: list[list[SavedModel]]) -> None:
         self.list.show_models(listings[-1], self._training, self._wanted)

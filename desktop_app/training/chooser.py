@@ -13,7 +13,7 @@ from desktop_app.widgets import STRETCH, button, choice, column, group, label, n
 from desktop_app.wording import counted
 from desktop_app.worker import Job, Worker
 from engine.text.corpus import Form
-from engine.text.documents import Reading
+from engine.text.documents import Reading, Source
 
 FORMS: dict[Form, str] = {
     "text": "Continuous text",
@@ -74,8 +74,11 @@ class Chooser(QWidget):
         return self._job is not None
 
     def add(self, paths: list[Path]) -> None:
-        if paths:
-            self._read(self._wanted.adding(paths))
+        self.add_sources([Source(path) for path in paths])
+
+    def add_sources(self, sources: list[Source]) -> None:
+        if sources:
+            self._read(self._wanted.adding(sources))
 
     def stop_reading(self) -> None:
         """Go back to how things were before the read began."""

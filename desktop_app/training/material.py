@@ -21,8 +21,8 @@ class Choice:
     verbatim: bool = False
     form: Form | None = None
 
-    def adding(self, paths: Iterable[Path]) -> "Choice":
-        return replace(self, sources=(*self.sources, *map(Source, paths)))
+    def adding(self, sources: Iterable[Source]) -> "Choice":
+        return replace(self, sources=(*self.sources, *sources))
 
     def without(self, paths: Collection[Path]) -> "Choice":
         return replace(

@@ -31,10 +31,12 @@ class _Entries(QAbstractTableModel):
         super().__init__(view)
         self._view = view
         self.entries: tuple[Entry, ...] = ()
+        self._unsaved: set[Path] = set()
 
-    def show(self, entries: tuple[Entry, ...]) -> None:
+    def show(self, material: Material) -> None:
         self.beginResetModel()
-        self.entries = entries
+        self.entries = material.entries
+        self._unsaved = {each.path for each in material.choice.sources if each.data is not None}
         self.endResetModel()
 
     def rowCount(self, parent: Index = ROOT) -> int:
@@ -46,7 +48,8 @@ class _Entries(QAbstractTableModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         entry, second = self.entries[index.row()], index.column() == 1
         if role == Role.DisplayRole:
-            return _outcome(entry) if second else entry.path.name
+            remark = " (as in the page)" if entry.path in self._unsaved else ""
+            return _outcome(entry) if second else entry.path.name + remark
         if role == Role.ToolTipRole:
             return tooltip(entry.reason if isinstance(entry, Skipped) else str(entry.path))
         if role == Role.ForegroundRole and second:
@@ -99,7 +102,7 @@ class Preview(QWidget):
     def show_material(self, material: Material) -> None:
         current, place = self.current, max(self.table.currentIndex().row(), 0)
         self._material = material
-        self._rows.show(material.entries)
+        self._rows.show(material)
         paths = [entry.path for entry in material.entries]
         if current and current.path in paths:
             place = paths.index(current.path)

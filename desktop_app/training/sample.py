@@ -8,6 +8,7 @@ from desktop_app.training.material import Choice, Material, gather
 from desktop_app.training.trainer import Lesson
 from engine.errors import UnderstudyError
 from engine.settings import TrainingSettings
+from engine.text.documents import Source
 
 PATH = LOOK.parent / "sample" / "Tavern names.txt"
 # Steps rather than seconds, so that a slow or busy computer gets there later instead of getting
@@ -17,7 +18,7 @@ CREATIVITY = 0.6
 
 
 def sample_lesson() -> Generator[Lesson, None, None]:
-    *_, material = gather(Choice(form="lines").adding([PATH]), Material())
+    *_, material = gather(Choice(form="lines").adding([Source(PATH)]), Material())
     assert isinstance(material, Material)
     if material.corpus is None:
         raise UnderstudyError(material.remark)

@@ -15,16 +15,13 @@ from desktop_app.training.pickers import pick_files, pick_folder
 from desktop_app.training.sample import sample_lesson
 from desktop_app.training.trainer import Lesson, Trainer
 from desktop_app.worker import Job, Worker
+from engine.text.documents import Source
 
 if TYPE_CHECKING:
     from engine.library.shelf import SavedModel
 
 STUDYING = "It is studying a list of made-up tavern names. Watch it go from noise to words below."
 READY = "Generate invents more taverns. Or teach a model your own writing."
-
-
-def _offer(name: str) -> str:
-    return f"The training of “{name}” was cut off. What it had learned is safe."
 
 
 class Setup(QObject):
@@ -46,7 +43,9 @@ class Setup(QObject):
         trainer.ended.connect(self._end_sample)
 
     def try_sample(self) -> None:
-        self._worker.start(Job(sample_lesson(), self._start_sample, self._notices.warn))
+        self._worker.start(
+            Job(sample_lesson(), self._start_sample, self._notices.reporter("reading"))
+        )
 
     def choose_files(self) -> None:
         if paths := pick_files(self._models.window()):
@@ -57,8 +56,11 @@ class Setup(QObject):
             self.new_model(paths)
 
     def new_model(self, paths: list[Path]) -> None:
+        self.new_model_from([Source(path) for path in paths])
+
+    def new_model_from(self, sources: list[Source]) -> None:
         dialog = NewModelDialog(self._models.window(), self._worker, self._network)
-        dialog.chooser.add(paths)
+        dialog.chooser.add_sources(sources)
         self._open(dialog)
 
     def add_text(self) -> None:
@@ -81,21 +83,22 @@ class Setup(QObject):
     def offer_to_finish(self, model: SavedModel) -> None:
         lesson = Lesson(model.name)
         self._notices.offer(
-            _offer(model.name), "Finish training", lambda: self._trainer.start(lesson)
+            ("cut off", model.name),
+            f"The training of “{model.name}” was cut off. What it had learned is safe.",
+            {"Finish training": lambda: self._trainer.start(lesson)},
         )
 
     def _withdraw_offers(self) -> None:
-        for message in (READY, _offer(self._trainer.name or "")):
-            self._notices.dismiss(message)
+        self._notices.dismiss("sample", ("cut off", self._trainer.name))
 
     def _start_sample(self, lessons: list[Lesson]) -> None:
         if not self._trainer.running:  # A double click asks twice.
             self._on_sample = True
             self._trainer.start(lessons[0])
-            self._notices.tell(STUDYING)
+            self._notices.tell("sample", STUDYING)
 
     def _end_sample(self) -> None:
-        self._notices.dismiss(STUDYING)
+        self._notices.dismiss("sample")
         if self._on_sample and self._trainer.result:
             self._models.refreshed.connect(
                 self._show_sample, Qt.ConnectionType.SingleShotConnection
@@ -103,7 +106,7 @@ class Setup(QObject):
         self._on_sample = False
 
     def _show_sample(self) -> None:
-        self._notices.offer(READY, "Choose your text…", self.choose_files)
+        self._notices.offer("sample", READY, {"Choose your text…": self.choose_files}, stays=False)
         self.sample_ready.emit()
 
     def _open(self, dialog: LessonDialog) -> None:

@@ -95,8 +95,9 @@ class Trainer(QObject):
 
     def start(self, lesson: Lesson) -> None:
         if self.running:
-            self._notices.warn(f"“{self.name}” is still training. One model trains at a time.")
+            self.refuse_another()
             return
+        self._notices.dismiss_kind("training")
         self.name, self.result, self._quiet = lesson.name, None, lesson.quiet
         self._stop.clear()
         self._panel.begin(lesson.name)
@@ -104,6 +105,10 @@ class Trainer(QObject):
         self._worker.start(Job(_run(lesson, self._stop, self._pause), self._show, self._end))
         self.started.emit()
         self.changed.emit()
+
+    def refuse_another(self) -> None:
+        message = f"“{self.name}” is still training. One model trains at a time."
+        self._notices.tell("one at a time", message)
 
     def pause(self) -> None:
         self._pause.set()
@@ -129,7 +134,7 @@ class Trainer(QObject):
                 case None:
                     continue
                 case Notice() if not self._quiet:
-                    self._notices.tell(event.message)
+                    self._notices.tell(("training", event.topic or event.message), event.message)
                 case Trained():
                     self.result = event
             self._panel.show_event(event)
@@ -137,7 +142,8 @@ class Trainer(QObject):
     def _end(self, problem: str) -> None:
         self.name = None
         self._pause.clear()
-        self._notices.warn(problem)
+        self._notices.dismiss("one at a time", ("training", Notice.SAVING))
+        self._notices.warn(("training", "end"), problem)
         self._panel.end(self.result, self._stop.is_set(), problem)
         self._models.mark_training(None)
         if self.result:

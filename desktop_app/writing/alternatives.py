@@ -132,5 +132,5 @@ class WordMenu(QObject):
 
     def _end(self, problem: str) -> None:
         self._job = None
-        self._notices.warn(problem)
+        self._notices.warn("writing", problem)
         self.reported.emit("")

@@ -74,7 +74,7 @@ def test_the_first_launch_and_the_training_dialog(user, prose_file):
 def test_the_window_with_everything_open(writer):
     window = writer.window
     writer.generate()
-    window.notices.warn("<b>bold</b>")
+    window.notices.warn("markup", "<b>bold</b>")
     window.training.parentWidget().show()
     writer.menu("replace")
     writer.menu("suggest")

@@ -1,12 +1,12 @@
 """Models leaving the library and coming into it."""
 
+import os
 import threading
 
 import pytest
 
 from desktop_app.models import chores
 from desktop_app.models.export import FORMATS, ExportDialog
-from engine.events import Transfer
 from engine.settings import EXPORT_FORMATS
 
 
@@ -55,23 +55,31 @@ def test_a_failed_export_says_why_and_stays_open(writer, tmp_path):
     assert "out.gguf" in dialog.problem.text() and dialog.start.isEnabled()
 
 
-def test_an_export_can_be_cancelled(writer, tmp_path, monkeypatch):
-    closed = threading.Event()
+def test_an_export_that_is_cancelled_during_its_write_replaces_nothing(
+    writer, tmp_path, monkeypatch
+):
+    writing, cancelled, fsync = threading.Event(), threading.Event(), os.fsync
 
-    def endless(*_):
-        try:
-            while not closed.wait(0.01):
-                yield Transfer(1, 2)
-        finally:
-            closed.set()
+    def slow_disk(file):
+        writing.set()
+        cancelled.wait(60)
+        fsync(file)
 
-    monkeypatch.setattr(chores, "send_out", endless)
-    writer.will_pick(tmp_path / "out")
-    writer.click("Export…", dialog := _choose(writer, "hf"))
-    writer.wait(lambda: 2 * dialog.errand.bar.value() == dialog.errand.bar.maximum() > 0)
+    (path := tmp_path / "out" / "mine.gguf").parent.mkdir()
+    path.write_text("precious")
+    monkeypatch.setattr(os, "fsync", slow_disk)
+    writer.will_pick(path)
+    writer.click("Export…", dialog := _choose(writer, "gguf"))
+    writer.wait(writing.is_set)
     writer.click("Cancel export", dialog)
-    writer.wait(closed.is_set)
-    assert dialog.start.isEnabled() and not writer.notices
+    cancelled.set()
+    writer.wait(lambda: list(path.parent.iterdir()) == [path])
+    assert path.read_text() == "precious" and dialog.start.isEnabled() and not writer.notices
+
+
+def test_the_dialog_says_what_an_export_shows(writer):
+    dialog = _choose(writer, "gguf")
+    writer.wait(lambda: "The longest are “" in dialog.contents.text())
 
 
 def test_a_file_that_is_no_model_is_not_imported(user, tmp_path):

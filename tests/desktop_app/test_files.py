@@ -5,6 +5,12 @@ import os
 import zipfile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from desktop_app.editor import line_ends, manuscript, saving
+from desktop_app.editor.line_ends import unified, with_line_ends_of
+from engine.errors import UnderstudyError
 
 FRENCH = "Le café était fermé, et la pluie tombait déjà sur le marché.\r\nVoilà l’été.\r\n"
 
@@ -24,6 +30,7 @@ FRENCH = "Le café était fermé, et la pluie tombait déjà sur le marché.\r\n
 def test_saving_keeps_every_byte(user, tmp_path, text, encoding):
     (path := tmp_path / "story.txt").write_bytes(text.encode(encoding))
     user.open(path)
+    user.press("Ctrl+Home")
     user.type("New ")
     user.press("Ctrl+S")
     assert path.read_bytes() == f"New {text}".encode(encoding)
@@ -32,6 +39,7 @@ def test_saving_keeps_every_byte(user, tmp_path, text, encoding):
 def test_new_lines_end_as_the_file_does(user, tmp_path):
     (path := tmp_path / "story.txt").write_bytes(b"a\r\nb\r\nc\nd")
     user.open(path)
+    user.press("Ctrl+Home")
     user.press("Shift+Return")
     user.menu("save")
     assert path.read_bytes() == b"\r\na\r\nb\r\nc\nd"
@@ -42,7 +50,7 @@ def test_a_character_beyond_the_encoding_switches_to_utf8(user, tmp_path):
     user.open(path)
     user.page.insertPlainText("雪")
     user.menu("save")
-    assert path.read_bytes() == f"雪{FRENCH}".encode() and "UTF-8" in user.notices
+    assert path.read_bytes() == f"{FRENCH}雪".encode() and "UTF-8" in user.notices
 
 
 def test_a_document_is_never_saved_over(user, tmp_path):
@@ -76,6 +84,7 @@ def test_a_file_that_cannot_be_opened_leaves_the_page_alone(user, tmp_path, cont
 def story(user, tmp_path):
     (path := tmp_path / "story.txt").write_text("Old")
     user.open(path)
+    user.press("Home")
     user.type("Mine ")
     return path
 
@@ -128,3 +137,152 @@ def test_a_text_dropped_on_the_page_opens(user, story):
     (other := story.with_name("other.txt")).write_text("Other")
     user.drop(other, on=user.page.viewport())
     user.wait(lambda: user.page.text() == "Other")
+
+
+def test_a_file_opens_where_it_was_left_or_else_at_its_end(launch, tmp_path):
+    (path := tmp_path / "story.txt").write_text("Title\n\n" + "😀 A line.\n" * 500, "utf-8")
+    user = launch()
+    user.open(path)
+    assert user.page.textCursor().atEnd()
+    user.page.select(2207, 2207)
+    assert user.window.close()
+
+    user = launch()
+    user.open(path)
+    assert user.page.textCursor().position() == 2207
+    assert user.page.viewport().rect().contains(user.page.cursorRect())
+    user.menu("new")
+    path.write_text("Another story altogether.\n" * 500)
+    user.open(path)
+    assert user.page.textCursor().atEnd()
+
+
+@pytest.mark.parametrize("way", ["open", "reload"])
+def test_an_edit_that_is_saved_on_the_way_to_opening_its_file_stays(user, story, way):
+    if way == "open":
+        user.will_answer("Save")
+        user.menu("open")
+    else:
+        story.write_text("Theirs")
+        user.wait(lambda: "another program" in user.notices)
+        user.will_answer("Save", "Replace Its Changes")
+        user.click("Reload")
+    user.wait(lambda: not user.window.isWindowModified())
+    assert user.page.text() == story.read_text() == "Mine Old"
+    assert not user.window.files.manuscript.changed_outside() and not user.notices
+
+
+@pytest.mark.skipif(not hasattr(os, "setxattr"), reason="It needs Linux's extended attributes")
+@pytest.mark.parametrize("kept", ["link", "owner", "attribute"])
+def test_saving_keeps_links_the_owner_and_extended_attributes(user, story, kept):
+    try:
+        if kept == "link":
+            os.link(story, story.with_name("link.txt"))
+        elif kept == "owner":
+            os.chown(story, 1234, 5678)
+        else:
+            os.setxattr(story, "user.xdg.tags", b"novel")
+    except OSError as error:
+        pytest.skip(f"this user or disk cannot set it: {error}")
+
+    def describe():
+        status = story.stat()
+        attributes = {name: os.getxattr(story, name) for name in os.listxattr(story)}
+        return status.st_nlink, status.st_uid, status.st_gid, attributes, {*story.parent.iterdir()}
+
+    before = describe()
+    user.menu("save")
+    assert story.read_text() == "Mine Old" and describe() == before
+
+
+@pytest.mark.parametrize("failures", [1, 2])
+def test_a_failed_save_in_place_leaves_the_old_text_recoverable(tmp_path, monkeypatch, failures):
+    (path := tmp_path / "story.txt").write_bytes(b"The old text")
+    os.link(path, tmp_path / "link")
+    left, overwrite = [failures], saving._overwrite
+
+    def failing(target, data):
+        if target == path and left[0]:
+            left[0] -= 1
+            path.write_bytes(data[:2])
+            raise OSError(errno.EIO, "Input/output error")
+        overwrite(target, data)
+
+    monkeypatch.setattr(saving, "_overwrite", failing)
+    with pytest.raises(UnderstudyError, match="Input/output error") as raised:
+        saving.write_document(path, b"New")
+    [whole] = [each for each in tmp_path.glob("*.txt") if each.read_bytes() == b"The old text"]
+    assert (whole == path) == (failures == 1) and whole.name in str(raised.value)
+
+
+def test_a_folder_that_was_moved_is_not_made_again_and_the_error_goes_once_saved(user, tmp_path):
+    (path := tmp_path / "novel" / "story.txt").parent.mkdir()
+    path.write_text("Old")
+    user.open(path)
+    user.type(" and new")
+    moved = path.parent.rename(tmp_path / "moved")
+    user.menu("save")
+    assert "its folder" in user.notices and not path.parent.exists()
+    user.will_pick(moved / "story.txt")
+    user.menu("save_as")
+    assert (moved / "story.txt").read_text() == "Old and new" and not user.notices
+
+
+def test_an_error_in_opening_goes_once_a_file_has_opened(user, prose_file):
+    user.open(prose_file.with_name("missing.txt"))
+    assert user.notices
+    user.open(prose_file)
+    user.wait(lambda: user.page.text())
+    assert not user.notices
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [("story", "story.txt"), ("Mr. Bell", "Mr. Bell.txt"), ("1.2", "1.2.txt"), ("a.md", "a.md")],
+)
+def test_save_as_adds_an_extension(user, tmp_path, typed, name):
+    user.type("Mine")
+    user.will_pick(tmp_path / typed)
+    user.menu("save_as")
+    assert (tmp_path / name).read_text() == "Mine"
+
+
+def test_the_added_extension_replaces_nothing_unasked(user, story):
+    user.will_pick(story.with_suffix(""))
+    for answer, text in ("Cancel", "Old"), ("Replace", "Mine Old"):
+        user.will_answer(answer)
+        user.menu("save_as")
+        assert story.read_text() == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-32"])
+@pytest.mark.parametrize("line", ["雪雪雪\n", "😀😀😀\n", "abc\n"])
+def test_the_limit_counts_characters(tmp_path, monkeypatch, line, encoding):
+    monkeypatch.setattr(manuscript, "LARGEST_CHARACTERS", 400)
+    (path := tmp_path / "long.txt").write_bytes((line * 100).encode(encoding))
+    assert manuscript.read_manuscript(path).text == line * 100
+    path.write_bytes((line * 101).encode(encoding))
+    with pytest.raises(UnderstudyError, match="too long"):
+        manuscript.read_manuscript(path)
+
+
+@given(st.lists(st.sampled_from(["\n", "\r\n", "\u2029"]), min_size=8, max_size=30), st.data())
+def test_each_line_that_is_left_keeps_its_end(ends, data):
+    lines = [f"line {number}{end}" for number, end in enumerate(ends)]
+    left = data.draw(st.lists(st.sampled_from(lines), unique=True))
+    assert with_line_ends_of("".join(lines), unified("".join(left))) == "".join(left)
+
+
+@given(st.text("ab\r\n", max_size=30), st.text("ab\n", max_size=30))
+def test_putting_line_ends_back_never_changes_the_text(stored, text):
+    assert unified(with_line_ends_of(stored, text)) == text
+    assert with_line_ends_of(stored, unified(stored)) == stored
+
+
+def test_line_ends_survive_a_replace_all_with_a_few_comparisons_a_line(monkeypatch):
+    ends = ["\r\n" if number % 7 else "\n" for number in range(20_000)]
+    lines = [f"{'the cat' if n % 2 else 'a dog'} {n % 5000}{end}" for n, end in enumerate(ends)]
+    stored, compared = "".join(lines), []
+    monkeypatch.setattr(line_ends, "eq", lambda a, b: compared.append(a) or a == b)
+    edited = with_line_ends_of(stored, unified(stored).replace("cat", "fox"))
+    assert edited == stored.replace("cat", "fox") and len(compared) <= 2 * len(lines)

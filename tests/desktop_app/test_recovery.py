@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from PySide6.QtWidgets import QApplication, QPushButton
 
 from desktop_app.editor import recovery
 from desktop_app.editor.drafts import Draft
@@ -55,7 +56,7 @@ def test_a_recovered_file_keeps_its_encoding_and_line_ends(eager, launch, home, 
 
     user = launch(path)
     user.menu("save")
-    assert path.read_bytes() == "xé\r\n".encode("utf-16")
+    assert path.read_bytes() == "é\r\nx".encode("utf-16")
     user.wait(lambda: not _drafts(home))
 
 
@@ -71,6 +72,22 @@ def test_every_draft_is_offered(launch, home, tmp_path):
     _leave_draft("Unwanted")
     launch(path).click("Discard")
     assert len(_drafts(home)) == 2
+
+
+def test_no_offer_to_restore_is_pushed_out(launch, home, prose_file):
+    for number in range(5):
+        _leave_draft(f"Draft {number}")
+    user = launch(prose_file)
+    for number in range(5):
+        user.window.notices.tell(number, f"News {number}")
+    assert user.notices.count("News") == 3
+    for left in range(5, 0, -1):
+        QApplication.processEvents()
+        buttons = user.window.notices.findChildren(QPushButton)
+        shown = [each for each in buttons if each.text() == "Discard" and each.isVisible()]
+        assert len(shown) == min(left, 3)
+        shown[0].click()
+    assert not _drafts(home)
 
 
 def test_text_that_the_user_gave_up_does_not_come_back(eager, launch, home):

@@ -112,3 +112,40 @@ def test_the_users_own_text_is_never_tinted(user):
     user.press("Backspace")
     user.type("l")
     assert user.page.text() == "1 2 三 foul" and _tinted(user) == "   fou"
+
+
+def test_the_clipboard_gets_the_exact_text_and_no_tint(user):
+    stream = _stream(user)
+    stream.insert(text := "no\u00a0break\u2028😀\n\u202fhere")
+    stream.close()
+    user.press("Ctrl+A")
+    user.press("Ctrl+X")
+    assert QApplication.clipboard().mimeData().formats() == ["text/plain"]
+    user.press("Ctrl+V")
+    assert user.page.text() == text
+
+
+def test_composing_a_word_in_the_same_paragraph_leaves_a_stream_running(user):
+    def compose(preedit, commit=""):
+        event = QInputMethodEvent(preedit, [])
+        event.setCommitString(commit)
+        QApplication.sendEvent(user.page, event)
+
+    def preedit():
+        layout = user.page.textCursor().block().layout()
+        return layout.preeditAreaText(), layout.preeditAreaPosition()
+
+    user.page.type("山上")
+    stream = _stream(user)
+    stream.insert("下")
+    compose("x")
+    stream.insert("了\n大")
+    assert preedit() == ("x", 1) and not user.page.document().begin().layout().preeditAreaText()
+    compose("xue")
+    compose("", "雪")
+    stream.insert("大")
+    assert not stream.is_cut and not preedit()[0]
+    stream.close()
+    assert user.page.text() == "山上下了\n大大雪" and _tinted(user) == "下了\n大大"
+    user.press("Ctrl+Z")
+    assert user.page.text() == "山上下了\n大大"

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from desktop_app.theme import DARK, LIGHT
 from engine import __version__
+from engine.library.stored_text import load_corpora
 
 
 def test_open_train_generate_and_save(launch, prose_file, tmp_path):
@@ -40,6 +41,29 @@ def test_open_train_generate_and_save(launch, prose_file, tmp_path):
     again = launch().window
     assert again.models.selected.name == "Novel"
     assert not again.desk.welcome.isVisible()
+
+
+def test_the_main_path_adds_to_the_end_of_the_book_and_learns_unsaved_text(user, prose_file):
+    user.open(prose_file)
+    user.type(" An unsaved ending.")
+    book = user.page.text()
+    user.press("Ctrl+T")
+    user.start_training(1)
+    user.wait_for_model("prose")
+    [learned] = load_corpora(user.window.models.selected.path)
+    assert learned.data.endswith(b" An unsaved ending.\n")
+    user.generate()
+    user.press("Ctrl+S")
+    saved = prose_file.read_text("utf-8")
+    assert saved.startswith(book) and saved != book and not saved[len(book)].isalpha()
+
+
+def test_pasted_text_is_trained_on(user, prose):
+    QApplication.clipboard().setText(prose.data[:900].decode())
+    user.menu("paste")
+    user.menu("train")
+    dialog = user.dialog()
+    assert dialog.chooser.material.corpus.data[:27] == prose.data[:27] and dialog.start.isEnabled()
 
 
 def test_nothing_heavy_is_imported_before_the_window_shows():

@@ -2,11 +2,15 @@
 
 import itertools
 import re
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from desktop_app.editor.generation import ITEM_ENDS
+from desktop_app.editor.spans import units
+from engine.events import Piece
 from engine.library.shelf import Library
 from engine.settings import TrainingSettings
 from engine.text.corpus import END, Corpus
@@ -36,6 +40,65 @@ def test_a_selection_is_continued_and_not_replaced(writer):
     writer.press("Ctrl+A")
     writer.generate()
     assert writer.page.text().startswith("Keep this")
+
+
+@pytest.mark.parametrize(
+    ("page", "written", "joined"),
+    [
+        ("|Title\n\nIt was.", "\n New.", "New.|\n\nTitle\n\nIt was."),
+        ("|A line\nof verse", "New.", "New.|\nA line\nof verse"),
+        ("One.\n\n|Two.", "New.", "One.\n\nNew.|\n\nTwo."),
+        ("One.\n|\nTwo.", "\nNew.", "One.\n\nNew.|\n\nTwo."),
+        ("One.\n\t|Two.", "New.", "One.\n\tNew.|\n\tTwo."),
+        ("One.|\n\nTwo.", " New.", "One. New.|\n\nTwo."),
+        ("One. |Two.", " New.", "One. New.| Two."),
+        ("One.| Two.", "New.", "One. New.| Two."),
+        ("“One.”|", "New.", "“One.” New.|"),
+        ("😀|“Two”", "new.", "😀 new.| “Two”"),
+        ("It was|, he said", " late", "It was late|, he said"),
+        ("It wa|sn’t so", " late.", "It wasn’t late.| so"),
+        ("The U.|", "S. won.", "The U.S. won.|"),
+        ("An attrib|", "ute.", "An attribute.|"),
+        ("他说。|她说。", "下雪了。", "他说。下雪了。|她说。"),
+    ],
+)
+def test_generated_text_joins_what_is_on_both_sides(writer, page, written, joined):
+    writer.page.load(original := page.replace("|", ""))
+    writer.page.select(position := units(page.partition("|")[0]), position)
+    for keys in "Ctrl+Return", "Ctrl+R":
+        writer.stream(written[:2], Piece(written[2:]), keys=keys)
+        assert writer.page.text() == joined.replace("|", "")
+        assert writer.page.textCursor().position() == units(joined.partition("|")[0])
+    for _ in range(2):
+        writer.press("Ctrl+Z")
+    assert writer.page.text() == original
+
+
+def _as_list(user, form):
+    model = user.window.models.selected
+    user.window.writing.show_state(replace(model, record=replace(model.record, form=form)), False)
+
+
+@pytest.mark.parametrize("form", ["lines", "blocks"])
+def test_save_list_writes_the_batch_as_the_user_left_it(writer, tmp_path, form):
+    items = ["one", "two", "three"] if form == "lines" else ["one\n1\n\n1", "two\n2", "three\n3"]
+    end = ITEM_ENDS[form]
+    writer.page.load(f"Before{end}After")
+    writer.page.select(3, 3)
+    _as_list(writer, form)
+    writer.stream(items[0], Piece(items[1], 1), Piece(items[2], 2))
+    assert writer.page.text() == end.join(["Before", *items, "After"])
+    start = writer.page.text().index("three")
+    writer.page.select(start, start + len(items[2] + end))
+    writer.menu("cut")
+    writer.page.select(start := writer.page.text().index("one"), start)
+    writer.menu("paste")
+    start = writer.page.text().index("two")
+    writer.page.select(start, start + len(items[1] + end))
+    writer.press("Delete")
+    writer.will_pick(tmp_path / "list")
+    writer.menu("save_list")
+    assert (tmp_path / "list.txt").read_text() == f"{items[2]}{end}{items[0]}\n"
 
 
 def test_the_prompt_is_never_half_an_emoji(user):
@@ -90,7 +153,7 @@ def test_trying_again_replaces_only_the_last_generation(writer):
     writer.press("Ctrl+R")
     writer.finish_writing()
     [run] = writer.window.desk.tints.runs
-    assert writer.page.text() == f"It was{writer.window.desk.text_of(run)}<mine>" != first
+    assert writer.page.text() == f"It was{writer.window.desk.text_of(run)} <mine>" != first
     writer.press("Ctrl+Z")
     assert writer.page.text() == first
 
@@ -123,7 +186,7 @@ def test_a_suggestion_is_accepted_where_it_was_asked_for(writer, way):
     writer.finish_writing()
     [run] = writer.window.desk.tints.runs
     accepted = writer.window.desk.text_of(run)
-    assert writer.page.text() == f"😀 The value{accepted}|end" and strip.isHidden()
+    assert writer.page.text() == f"😀 The value{accepted} |end" and strip.isHidden()
     assert way == "early" or accepted.strip() == strip.cards[1].view.toPlainText()
     writer.press("Ctrl+Z")
     assert writer.page.text() == "😀 The value|end"
@@ -157,7 +220,7 @@ def test_an_alternative_takes_a_words_place_and_is_continued(writer, way):
     word = menu.activeAction().text().partition("\t")[0]
     QTest.keyClick(menu, Qt.Key_Return)
     writer.finish_writing()
-    assert re.fullmatch(f"😀 Mine. The ?{re.escape(word)}.+<after>", writer.page.text(), re.S)
+    assert re.fullmatch(f"😀 Mine. The ?{re.escape(word)}.+ <after>", writer.page.text(), re.S)
     writer.press("Ctrl+Z")
     assert word != "value" and writer.page.text() == before
 

@@ -64,12 +64,14 @@ class User:
         }.items():
             self._monkeypatch.setattr(QFileDialog, dialog, lambda *_, result=result: result)
 
-    def will_answer(self, answer: str) -> None:
+    def will_answer(self, answer: str, *later: str) -> None:
         def look() -> None:
             if box := QApplication.activeModalWidget():
                 self.click(answer, box)
+                if later:
+                    self.will_answer(*later)
             else:
-                self.will_answer(answer)
+                self.will_answer(answer, *later)
 
         QTimer.singleShot(5, self.window, look)
 
@@ -119,7 +121,7 @@ class User:
     def finish_writing(self) -> None:
         self.wait(lambda: not self.window.author.running)
 
-    def stream(self, text: str, *events: WritingEvent) -> None:
+    def stream(self, text: str, *events: WritingEvent, keys: str = "Ctrl+Return") -> None:
         """Has the model write chosen words, as no real one can be made to."""
 
         def write(*_: object) -> Iterator[WritingEvent]:
@@ -127,4 +129,5 @@ class User:
 
         with self._monkeypatch.context() as patch:
             patch.setattr(Pen, "write", write)
-            self.generate()
+            self.press(keys)
+            self.finish_writing()
