@@ -5,13 +5,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from desktop_app.editor.joining import gap_before, join_to
-from desktop_app.editor.spans import Span, in_units, units
+from desktop_app.editor.spans import Span, units
 from engine.events import Copied, Piece, Writing, WritingEvent
 from engine.text.corpus import Form
-from engine.text.words import LETTER, is_passage
+from engine.text.words import LETTER, fold, fold_character, is_passage
 
 ITEM_ENDS = {"text": "", "lines": "\n", "blocks": "\n\n"}
 
@@ -70,34 +71,47 @@ class Generation:
                 offset, place = start, place + units(edited[offset:start])
                 yield (place, place + units(passage)), copied
             return
-        edited, sources = in_units(edited), dict(self._copies.values())
+        if not self._copies:
+            return
+        folded, sources = _FoldedText(edited), dict(self._copies.values())
         counts = Counter(passage for passage, _ in self._copies.values())
         for passage, copied in sources.items():
-            spans = list(_places(passage, edited))
+            spans = list(folded.places(passage))
             if len(spans) < counts[passage]:
-                spans += _remains(passage, edited)
+                spans += _remains(passage, folded)
             for span in dict.fromkeys(spans):
                 yield span, copied
 
 
-def _places(part: str, edited: str) -> Iterator[Span]:
-    """Every one, because a model that recites also repeats itself."""
-    part, end = in_units(part), 0
-    while (start := edited.find(part, end)) >= 0:
-        yield start, (end := start + len(part))
+class _FoldedText:
+    """Finds passages as the copy check does, whatever their case, spacing and punctuation."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._folded = fold(text)
+        self._indices = [index for index, each in enumerate(text) if fold_character(each)]
+
+    def __contains__(self, part: str) -> bool:
+        return fold(part) in self._folded
+
+    def places(self, part: str) -> Iterator[Span]:
+        """Every one, because a model that recites also repeats itself."""
+        punctuation = "".join(takewhile(lambda each: not fold_character(each), part[::-1]))[::-1]
+        for match in re.finditer(re.escape(fold(part)), self._folded):
+            start, end = self._indices[match.start()], self._indices[match.end() - 1] + 1
+            if self._text.startswith(punctuation, end):
+                end += len(punctuation)
+            yield units(self._text[:start]), units(self._text[:end])
 
 
-def _remains(passage: str, edited: str) -> Iterator[Span]:
+def _remains(passage: str, edited: _FoldedText) -> Iterator[Span]:
     """The parts of an edited passage that are still long enough to count as copied."""
     words, reached = [word.span() for word in WORD.finditer(passage)], 0
     for first, (start, _) in enumerate(words):
         if start >= reached:
             count = bisect_left(
-                words,
-                True,
-                first,
-                key=lambda word: in_units(passage[start : word[1]]) not in edited,
+                words, True, first, key=lambda word: passage[start : word[1]] not in edited
             )
             if count > first and is_passage(part := passage[start : words[count - 1][1]]):
                 reached = start + len(part)
-                yield from _places(part, edited)
+                yield from edited.places(part)

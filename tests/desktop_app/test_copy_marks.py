@@ -62,6 +62,13 @@ def test_marks_follow_edits_undo_and_redo(reader):
     assert _underlined(reader) == [PASSAGE] and "50% new" in _share(reader)
 
 
+def test_changing_only_case_quotes_or_spacing_leaves_the_mark(reader):
+    start = units(reader.page.text()) - len(PASSAGE)
+    reader.page.select(start + 14, start + 29)
+    reader.page.type("“FOUR,”  five six  S")
+    assert _underlined(reader) == ["one two three “FOUR,”  five six  Seven eight nine ten eleven"]
+
+
 def test_a_passage_that_comes_again_is_marked_again(writer):
     text = f"{PASSAGE} 🎈 {PASSAGE[4:]} 🎈 {PASSAGE[4:]}"
     spans = [(0, len(PASSAGE)), *(m.span(1) for m in re.finditer("🎈 ([^🎈]+n)", text))]

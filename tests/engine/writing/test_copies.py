@@ -151,16 +151,27 @@ def test_reciting_is_marked_unless_it_is_avoided(parrot, prose, avoid):
     assert all(each.source == "prose.txt" for each in found)
 
 
-def test_avoid_copying_is_not_escaped_by_a_second_space(tmp_path):
-    line = "Nobody in the village could say where the old boat had gone that night. "
-    corpus = Corpus(line.encode() * 100, "text", (("boat.txt", 0),), 1400)
-    *_, trained = train(corpus, "Parrot", TrainingSettings(steps=150, seed=0, preset="char-gpt"))
-    choice = WritingSettings(length=600, temperature=0, repetition_penalty=1, avoid_copying=True)
-    events = Writer(trained.path).write("Nobody in", choice)
-    words = re.findall(r"\w+", "".join(e.text for e in events if isinstance(e, Piece)).lower())
-    known = " ".join(re.findall(r"\w+", (line * 2).lower()))
-    eights = [" ".join(words[start : start + 8]) for start in range(len(words) - 7)]
-    assert eights and not any(f" {eight} " in f" {known} " for eight in eights)
+@pytest.mark.parametrize("padding", [" ", ","])
+def test_avoid_copying_is_not_escaped_by_padding(padding):
+    corpus = Corpus(f"{BOAT} {RAIN}".encode(), "text", (("boat.txt", 0),), 30)
+    *_, trained = train(corpus, "Parrot", TrainingSettings(steps=1, preset="char-gpt"))
+    writer = Writer(trained.path)
+    script, [pad] = writer.memory.encode(BOAT * 2), writer.memory.encode(padding)
+
+    def reciting(tokens, cache):
+        """Turned away from its next letter, it pads and then goes on from where it was."""
+        cache.extend(1)
+        if tokens == script[:1]:
+            del script[0]
+        scores = writer.memory.bans.copy()[None]
+        scores[0, pad], scores[0, script[0]] = 20, 40
+        return scores
+
+    writer.memory.logits = reciting
+    choice = WritingSettings(length=70, temperature=0, repetition_penalty=1, avoid_copying=True)
+    text = "".join(event.text for event in writer.write("", choice) if isinstance(event, Piece))
+    assert text.startswith("Nobody in the village could say where ") and "  " not in text
+    assert re.findall(r"\w+", text)[7] != "the"
 
 
 def test_a_passage_is_found_anywhere_in_a_text_of_several_megabytes():
