@@ -1,39 +1,58 @@
-"""The keys and values of the tokens read so far."""
+"""The KV cache: the attention keys and values of the tokens read so far."""
 
 import torch
 from torch import Tensor
 
 from engine.model.config import Config
 
+# One layer's views of the cache: where its new keys and values go, all its keys, all its values.
 Slot = tuple[Tensor, Tensor, Tensor]
 
 
 class Cache:
+    """A preallocated KV cache for a batch of rows, which all hold `length` tokens.
+
+    It takes its type and device from `like`. A row has `room` tokens, or else the whole context.
+    """
+
     def __init__(self, config: Config, rows: int, like: Tensor, room: int | None = None) -> None:
-        self._config, self.length = config, 0
-        self._store = self._all_rows = like.new_empty(
+        self._config = config
+        self.length = 0
+        # (layers, rows, key heads and then value heads, tokens, head width)
+        self._allocated = like.new_empty(
             config.layers, rows, 2 * config.key_heads, room or config.context, config.head_width
         )
+        self._active = self._allocated  # The rows that are in use.
 
     def extend(self, count: int) -> list[Slot]:
-        """For each layer: where the new keys and values go, and then all its keys and values.
+        """Make room for `count` more tokens, and return each layer's slot.
 
         Making the views for all layers at once is much quicker than a layer at a time.
         """
-        new = self._store.narrow(3, self.length, count).transpose(2, 3)
+        # (layers, rows, count, heads, head width), as attention computes them.
+        new = self._active.narrow(3, self.length, count).transpose(2, 3)
         self.length += count
-        keys, values = self._store.narrow(3, 0, self.length).chunk(2, 2)
+        keys, values = self._active.narrow(3, 0, self.length).chunk(2, dim=2)
         return list(zip(new.unbind(), keys.unbind(), values.unbind(), strict=True))
 
+    def truncate(self, length: int) -> None:
+        """Forget all but the first `length` tokens."""
+        if not 0 <= length <= self.length:
+            raise ValueError(f"cannot truncate {self.length} tokens to {length}")
+        self.length = length
+
     def forked(self, rows: int, room: int | None = None) -> "Cache":
-        """Copies of the first row, to go on from separately."""
-        fork = Cache(self._config, rows, self._store, room)
+        """Return a new cache whose rows are all copies of this one's first."""
+        fork = Cache(self._config, rows, self._active, room)
         fork.length = self.length
-        fork._store[..., : self.length, :] = self._store[:, :1, :, : self.length]
+        fork._active[..., : self.length, :] = self._active[:, :1, :, : self.length]
         return fork
 
     def keep_rows(self, rows: list[int], shared: int = 0) -> None:
-        """A row may be named twice. The first `shared` tokens, being the same in all, stay put."""
-        moving = self._all_rows[..., shared : self.length, :]
+        """Keep these rows, in this order. A row may be named twice.
+
+        The first `shared` tokens are the same in every row, and so need not be moved.
+        """
+        moving = self._allocated[..., shared : self.length, :]
         moving[:, : len(rows)] = moving[:, torch.tensor(rows, device=moving.device)]
-        self._store = self._all_rows[:, : len(rows)]
+        self._active = self._allocated[:, : len(rows)]

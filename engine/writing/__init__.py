@@ -1,1 +1,1 @@
-"""Sampling and streaming."""
+"""Text generation: decoding, sampling, stopping and the copy check. Start at `writer.py`."""

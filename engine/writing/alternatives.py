@@ -1,88 +1,128 @@
-"""The whole words that a model considers at one place, found by a beam search over tokens."""
+"""Finds the whole words that a model considers at one place, by a beam search over tokens."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from engine.events import Alternatives
+from engine.events import Alternatives, Searching
 from engine.text.corpus import END
 from engine.text.words import LETTER
-from engine.writing.healing import log_softmax
-from engine.writing.memory import Memory
+from engine.writing.decoder import BatchDecoder, Continuation
+from engine.writing.prompt_cache import PromptCache
+from engine.writing.sampling import log_softmax
+from engine.writing.vocabulary import Detokenizer
 
-_SHOWN = 8
-_LONGEST = 20  # Tokens.
-_IN_A_WORD = re.compile(rf"{LETTER}|['’]{LETTER}|\ufffd")
-_OPEN = re.compile(rf"(?:{LETTER}|^\s*[\"“‘(«_]?|\ufffd)\Z")
+_BEAM_WIDTH = 8  # Also how many words are shown.
+_MAX_WORD_TOKENS = 20
+_PARTIAL_CHARACTER = "\ufffd"  # What some of a character's bytes decode to.
+_CONTINUES_WORD = re.compile(rf"{LETTER}|['’]{LETTER}|{_PARTIAL_CHARACTER}")
+_MAY_GROW = re.compile(rf"(?:{LETTER}|^\s*[\"“‘(«_]?|{_PARTIAL_CHARACTER})\Z")
+
+
+@dataclass(slots=True)
+class _Beam:
+    """The start of a word."""
+
+    tokens: list[int]
+    probability: float
+    parent: int  # The row of the beam that it grew from.
+
+    def is_prefix_of(self, tokens: list[int]) -> bool:
+        return self.tokens == tokens[: len(self.tokens)]
 
 
 class WordSearch:
-    def __init__(self, memory: Memory) -> None:
-        self._memory, self._spellings = memory, memory.tokenizer.spellings
-        self._joins = np.zeros(len(memory.bans), bool)  # Which tokens carry a word on.
-        self._joins[: len(self._spellings)] = [
-            bool(_IN_A_WORD.match(each.decode(errors="replace"))) for each in self._spellings
+    """A beam search for the next word. Keep one, because making it reads the whole vocabulary."""
+
+    def __init__(self, prompt_cache: PromptCache) -> None:
+        self._prompt_cache = prompt_cache
+        self._vocabulary = prompt_cache.vocabulary
+        token_bytes = self._vocabulary.token_bytes
+        self._continues_word = np.zeros(prompt_cache.model.vocab_size, bool)
+        self._continues_word[: len(token_bytes)] = [
+            bool(_CONTINUES_WORD.match(data.decode(errors="replace"))) for data in token_bytes
         ]
 
-    @torch.inference_mode()
-    def run(self, prompt: str, written: str, temperature: float) -> Iterator[Alternatives | None]:
-        memory = self._memory
-        tokens = memory.window(prompt)
-        yield from memory.read(tokens[:-1])
-        shared = memory.cache.length
-        room = min(shared + _LONGEST, memory.model.config.context)
-        cache = memory.cache.forked(_SHOWN + 1, room)
-        cache.keep_rows([0], shared)
-        found: dict[str, float] = defaultdict(float)
-        script, beams = memory.encode(written), [([tokens[-1]], 1.0)]
-        while beams and cache.length < room:
-            logits = memory.logits([path[-1] for path, _ in beams], cache)
-            chances = np.exp(log_softmax(logits / temperature))
-            options = []
-            for row, (path, chance) in enumerate(beams):
-                for token, share in self._next(path[1:], chance * chances[row], script, found):
-                    options.append((row, [*path, token], share))
-            bar = sorted([0.0] * _SHOWN + list(found.values()))[-_SHOWN]
-            options.sort(key=lambda option: -option[2])
-            options = [
-                (row, path, share)
-                for rank, (row, path, share) in enumerate(options)
-                if (rank < _SHOWN and share > bar) or path[1:] == script[: len(path) - 1]
-            ]
-            beams = [(path, share) for _, path, share in options]
-            if beams:
-                cache.keep_rows([row for row, _, _ in options], shared)
-            yield None
-        if written:
-            found.setdefault(written, 0.0)
-        ranked = enumerate(sorted(found.items(), key=lambda each: -each[1]))
-        yield Alternatives(tuple(each for n, each in ranked if n < _SHOWN or each[0] == written))
+    def run(
+        self, prompt: str, written: str, temperature: float
+    ) -> Iterator[Searching | Alternatives]:
+        """Search for the likeliest words. `written` is followed to its end, however unlikely."""
+        prompt_tokens = self._prompt_cache.encode_prompt(prompt)
+        for _ in self._prompt_cache.prefill(prompt_tokens[:-1]):
+            yield Searching()
+        model = self._prompt_cache.model
+        max_length = min(model.length + _MAX_WORD_TOKENS, model.context)
+        beams = [_Beam(tokens=[], probability=1.0, parent=0)]
+        # A batch cannot outgrow its first size: a row for each beam, and one for `written`.
+        widest = self._continuations(prompt_tokens, beams) * (_BEAM_WIDTH + 1)
+        decoder = BatchDecoder(self._prompt_cache, widest, max_length)
+        forced = self._vocabulary.encode(written)
+        words: dict[str, float] = defaultdict(float)
+        while beams and decoder.model.length < max_length:
+            parents = [beam.parent for beam in beams]
+            decoder.reorder(parents, self._continuations(prompt_tokens, beams))
+            probabilities = np.exp(log_softmax(decoder.next_logits() / temperature))
+            candidates: list[_Beam] = []
+            for row, beam in enumerate(beams):
+                candidates += self._expand(beam, row, probabilities[row], forced, words)
+            beams = _prune(candidates, forced, words)
+            yield Searching()
+        yield _rank(words, written)
 
-    def _next(
+    def _continuations(self, prompt: list[int], beams: list[_Beam]) -> list[Continuation]:
+        token_bytes = self._vocabulary.token_bytes
+        return [Continuation(prompt + beam.tokens, Detokenizer(token_bytes)) for beam in beams]
+
+    def _expand(
         self,
-        path: list[int],
-        chances: NDArray[np.float32],
-        script: list[int],
-        found: dict[str, float],
-    ) -> Iterator[tuple[int, float]]:
-        """The tokens that are worth following. Words that end here are added to `found`."""
-        scripted = script[len(path) : len(path) + 1] if path == script[: len(path)] else []
-        word, options = self._spell(path), chances
-        if re.search(LETTER, word) and not word.endswith("\ufffd"):
-            found[word] += float(chances[~self._joins].sum())
-            options = chances * self._joins
-        likeliest = np.argpartition(options, -min(2 * _SHOWN, len(options)))[-2 * _SHOWN :]
-        for token in {*likeliest[options[likeliest] > 0].tolist(), *scripted}:
-            longer = self._spell([*path, token])
-            is_unfinished = token in scripted and len(path) + 1 < len(script)
-            if _OPEN.search(longer) or is_unfinished:
-                yield token, float(chances[token])
-            elif END not in longer and "\ufffd" not in longer:
-                found[longer] += float(chances[token])
+        beam: _Beam,
+        row: int,
+        next_probabilities: NDArray[np.float32],
+        forced: list[int],
+        words: dict[str, float],
+    ) -> Iterator[_Beam]:
+        """Yield the longer beams that are worth following. Words that end here join `words`."""
+        probabilities = beam.probability * next_probabilities  # (vocabulary,)
+        eligible = probabilities
+        data = self._vocabulary.to_bytes(beam.tokens)
+        word = data.decode(errors="replace")
+        if re.search(LETTER, word) and not word.endswith(_PARTIAL_CHARACTER):
+            words[word] += float(probabilities[~self._continues_word].sum())
+            eligible = probabilities * self._continues_word
+        count = min(2 * _BEAM_WIDTH, len(eligible))
+        likeliest = np.argpartition(eligible, -count)[-count:]
+        next_tokens = set(likeliest[eligible[likeliest] > 0].tolist())
+        if beam.is_prefix_of(forced) and len(beam.tokens) < len(forced):
+            next_tokens.add(forced[len(beam.tokens)])
+        for token in next_tokens:
+            longer = _Beam([*beam.tokens, token], float(probabilities[token]), parent=row)
+            text = (data + self._vocabulary.token_bytes[token]).decode(errors="replace")
+            is_forced_on = len(longer.tokens) < len(forced) and longer.is_prefix_of(forced)
+            if _MAY_GROW.search(text) or is_forced_on:
+                yield longer
+            elif END not in text and _PARTIAL_CHARACTER not in text:
+                words[text] += longer.probability
 
-    def _spell(self, path: list[int]) -> str:
-        return b"".join(self._spellings[token] for token in path).decode(errors="replace")
+
+def _prune(candidates: list[_Beam], forced: list[int], words: dict[str, float]) -> list[_Beam]:
+    """Keep the forced beam, and the likeliest of those that could still beat a word to be shown."""
+    to_beat = sorted([0.0] * _BEAM_WIDTH + list(words.values()))[-_BEAM_WIDTH]
+    ranked = sorted(candidates, key=lambda beam: -beam.probability)
+    return [
+        beam
+        for rank, beam in enumerate(ranked)
+        if (rank < _BEAM_WIDTH and beam.probability > to_beat) or beam.is_prefix_of(forced)
+    ]
+
+
+def _rank(words: dict[str, float], written: str) -> Alternatives:
+    """Return the likeliest words, and `written` wherever it ranks."""
+    if written:
+        words.setdefault(written, 0.0)
+    ranked = sorted(words, key=lambda word: -words[word])
+    shown = [word for rank, word in enumerate(ranked) if rank < _BEAM_WIDTH or word == written]
+    return Alternatives(tuple((word, words[word]) for word in shown))

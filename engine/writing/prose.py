@@ -1,42 +1,47 @@
-"""Continuous text."""
+"""Writes continuous text."""
 
 from collections.abc import Generator
+from contextlib import closing
 from threading import Event
 
 from engine.events import Piece, Searching
 from engine.settings import WritingSettings
 from engine.writing.corpus_index import CorpusIndex
-from engine.writing.ending import Ending
-from engine.writing.memory import Memory
+from engine.writing.decoder import generate
+from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
-from engine.writing.stream import Stream
+from engine.writing.stopping import prose_conditions
 
-_LONGEST_SILENCE = 500  # Steps. An untrained model can write bytes that never make a character.
+_MAX_BATCH_SIZE = 16
 
 
 def write_prose(
-    memory: Memory, prompt: str, settings: WritingSettings, avoided: CorpusIndex | None, stop: Event
+    prompt_cache: PromptCache,
+    prompt: str,
+    settings: WritingSettings,
+    *,
+    avoided: CorpusIndex | None,
+    stop: Event,
 ) -> Generator[Piece | Searching, None, int]:
-    """Returns how many tokens it wrote."""
-    sample, tokens, most_rows = Sampler(settings), 0, min(16, memory.most_rows)
-    for first in range(0, settings.count, most_rows):
-        rows = min(most_rows, settings.count - first)
-        stream = Stream(memory, prompt, rows, sample, avoided)
-        endings, silence = [Ending(settings) for _ in range(rows)], 0
-        try:
-            while stream.rows and silence < _LONGEST_SILENCE and not stop.is_set():
-                silence += 1
-                for row, piece in stream.advance().items():
-                    if text := endings[row].admit(piece):
-                        silence = 0
-                        yield Piece(text, first + row)
-                if silence:
-                    yield Searching()
-                if ended := {row for row in stream.rows if endings[row].reached}:
-                    stream.finish(ended)
-        finally:
-            stream.remember()
-        tokens += stream.tokens
+    """Stream `settings.count` continuations, and return how many tokens they took."""
+    sampler = Sampler(settings)
+    conditions = prose_conditions(settings)
+    batch_size = min(_MAX_BATCH_SIZE, prompt_cache.max_batch_size)
+    token_count = 0
+    for first in range(0, settings.count, batch_size):
         if stop.is_set():
             break
-    return tokens
+        rows = min(batch_size, settings.count - first)
+        steps = generate(prompt_cache, prompt, sampler, conditions, rows=rows, avoided=avoided)
+        with closing(steps):
+            for step in steps:
+                token_count += len(step)
+                pieces = [
+                    Piece(row.pieces[-1], first + row.index) for row in step if row.pieces[-1]
+                ]
+                yield from pieces
+                if not pieces:
+                    yield Searching()
+                if stop.is_set():
+                    break
+    return token_count

@@ -1,38 +1,56 @@
-"""A glimpse of what a model in training can write."""
+"""Writes the short samples that show what a model in training has learned."""
 
 import re
+from itertools import islice
 
 from engine.model.gpt import GPT
 from engine.settings import WritingSettings
 from engine.text.corpus import END, Form
 from engine.text.tokenizer import Tokenizer
-from engine.writing.memory import Memory
+from engine.writing.decoder import generate
+from engine.writing.language_model import GPTLanguageModel
+from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
-from engine.writing.stream import Stream
+from engine.writing.stopping import MaxLength, StopCondition, StopString
 
-_CHARACTERS = 160
-_LAST_WORD = re.compile(r"\s[^\s\0]{0,20}\Z")  # It may be unfinished.
+_MAX_LENGTH = 160  # Characters.
+_LAST_WORD = re.compile(r"\s[^\s\0]{0,20}\Z")
 _SENTENCE_START = re.compile(r"(?:[.!?] |\n|[。！？])([^\n.!?。！？]{24,48})")
 _WEIGHT_READS = 100_000_000  # A large model writes less, so as not to hold training up.
 
 
 def first_words(text: str) -> str:
-    """The start of one of its sentences. With nothing to go on, a base writes of the web."""
+    """Return the start of one of a text's sentences. With no prompt, a base writes of the web."""
     found = _SENTENCE_START.search(text)
-    return (found[1] if found else text[:48]).rsplit(" ", 1)[0].strip()
+    start = found[1] if found else text[:48]
+    return start.rsplit(" ", 1)[0].strip()
 
 
 def write_sample(model: GPT, tokenizer: Tokenizer, form: Form, prompt: str = "") -> str:
-    """The seed is fixed, so that what changes between samples is the model."""
-    sample, memory, text = Sampler(WritingSettings(seed=0)), Memory(model, tokenizer), prompt
-    stream = Stream(memory, prompt, 1, sample)
-    for _ in range(min(100, max(20, _WEIGHT_READS // model.config.active_weights))):
-        text += (piece := stream.advance().get(0, ""))
-        if len(text) > _CHARACTERS:
-            text = _LAST_WORD.sub("", text)
-            break
-        if piece == END:  # Items are written one at a time, as they were learned.
-            stream = Stream(memory, "", 1, sample)
+    """Write a line or two. The seed is fixed, so that what changes between samples is the model."""
+    language_model = GPTLanguageModel(model)
+    max_steps = min(100, max(20, _WEIGHT_READS // language_model.active_weights))
+    text = _continue(PromptCache(language_model, tokenizer), prompt, max_steps)
+    if len(text) > _MAX_LENGTH:
+        text = _LAST_WORD.sub("", text)  # It may be unfinished.
     if form == "lines" and END in text:
-        return " · ".join(filter(None, text.split(END)[:-1]))
+        finished_items = text.split(END)[:-1]
+        return " · ".join(item for item in finished_items if item)
     return text.replace(END, "\n\n").strip() + "…"
+
+
+def _continue(prompt_cache: PromptCache, prompt: str, steps_left: int) -> str:
+    """Return the prompt and what follows. Each item starts afresh, as it did in training."""
+    sampler = Sampler(WritingSettings(seed=0))
+    text = prompt
+    while steps_left and len(text) <= _MAX_LENGTH:
+        item_end = StopString(END)
+        conditions: list[StopCondition] = [item_end, MaxLength(_MAX_LENGTH - len(text))]
+        for step in islice(generate(prompt_cache, prompt, sampler, conditions), steps_left):
+            steps_left -= 1
+            for continuation in step:
+                text += continuation.pieces[-1]
+                if continuation.output.stopped_by is item_end:
+                    text += END
+        prompt = ""
+    return text

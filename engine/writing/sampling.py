@@ -1,6 +1,6 @@
-"""From logits to tokens. It happens on the CPU, where seeds repeat and MPS cannot go wrong.
+"""Draws tokens from logits, with temperature, top-k, top-p (nucleus) and min-p sampling.
 
-Each filter gives, for each row, the lowest score that it lets through.
+It happens in NumPy on the CPU, where seeds repeat and MPS cannot go wrong.
 """
 
 import math
@@ -13,44 +13,66 @@ from engine.settings import WritingSettings
 
 Logits = NDArray[np.float32]
 
-_HOPELESS = 1e-13  # A token this much less likely than the best would never be drawn.
-_USUAL_MIN_P = 0.02
+_MIN_PROBABILITY = 1e-13  # A token this much less likely than the best would never be drawn.
+_DEFAULT_MIN_P = 0.02
+_GREEDY_TEMPERATURE = 1e-4  # Anything lower counts as zero.
 
 
-def _top_k(scores: Logits, count: int) -> Logits:
-    place = max(0, scores.shape[1] - count)
-    return np.partition(scores, place)[:, place, None]
-
-
-def _top_p(scores: Logits, share: float) -> Logits:
-    ordered = np.sort(scores)[:, ::-1]
-    sums = np.exp(ordered).cumsum(1)
-    return np.take_along_axis(ordered, (sums < share * sums[:, -1:]).sum(1, keepdims=True), 1)
+def log_softmax(logits: Logits) -> Logits:
+    """Return the log-probabilities for logits (rows, vocabulary)."""
+    scores = logits - logits.max(axis=1, keepdims=True)
+    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
 
 
 class Sampler:
+    """Draws tokens as the settings ask, from one random stream."""
+
     def __init__(self, settings: WritingSettings) -> None:
-        self.settings, self._random = settings, np.random.default_rng(settings.seed)
-        min_p = _USUAL_MIN_P if settings.min_p is None else settings.min_p
-        self._min_p = math.log(max(min_p, _HOPELESS))
+        self.settings = settings
+        self._random = np.random.default_rng(settings.seed)
+        min_p = _DEFAULT_MIN_P if settings.min_p is None else settings.min_p
+        self._min_p_threshold = math.log(max(min_p, _MIN_PROBABILITY))
 
     def __call__(self, logits: Logits) -> list[int]:
-        """One token for each row. Those at minus infinity are never chosen."""
-        settings, best = self.settings, logits.max(1, keepdims=True)
+        """Draw one token for each row of logits (rows, vocabulary), never one at minus infinity."""
+        settings = self.settings
+        best = logits.max(axis=1, keepdims=True)
         if not np.isfinite(best).all():
             raise UnderstudyError("This model cannot write, because its weights are damaged.")
-        if settings.temperature < 1e-4:
-            return logits.argmax(1).tolist()
+        if settings.temperature < _GREEDY_TEMPERATURE:
+            return logits.argmax(axis=1).tolist()
         scores = (logits - best) * (1 / settings.temperature)
-        floor: Logits | float = self._min_p
+        # Each filter is the lowest score that it lets through, so the highest of them decides.
+        threshold: Logits | float = self._min_p_threshold
         if settings.top_k:
-            floor = np.maximum(floor, _top_k(scores, settings.top_k))
+            threshold = np.maximum(threshold, _top_k_threshold(scores, settings.top_k))
         if settings.top_p < 1:
-            floor = np.maximum(floor, _top_p(scores, settings.top_p))
-        # Few of a large vocabulary are left, so the rest of the work is on those alone.
-        kept = np.flatnonzero(scores >= floor)
-        sums = np.zeros(len(kept) + 1)
-        np.exp(scores.ravel()[kept], dtype=float).cumsum(out=sums[1:])
-        edges = sums[kept.searchsorted(np.arange(0, logits.size + 1, logits.shape[1]))]
-        draws = edges[:-1] + self._random.random(len(logits)) * (edges[1:] - edges[:-1])
-        return (kept[sums[1:-1].searchsorted(draws, "right")] % logits.shape[1]).tolist()
+            threshold = np.maximum(threshold, _top_p_threshold(scores, settings.top_p))
+        return self._draw(scores, threshold)
+
+    def _draw(self, scores: Logits, threshold: Logits | float) -> list[int]:
+        """Sample every row by its inverse CDF, from one running sum over the whole batch."""
+        rows, vocab_size = scores.shape
+        # Few of a large vocabulary pass the filters, so the rest of the work is on those alone.
+        kept = np.flatnonzero(scores >= threshold)
+        cumulative = np.zeros(len(kept) + 1)
+        np.exp(scores.ravel()[kept], dtype=float).cumsum(out=cumulative[1:])
+        row_starts = kept.searchsorted(np.arange(0, scores.size + 1, vocab_size))  # (rows + 1,)
+        edges = cumulative[row_starts]
+        draws = edges[:-1] + self._random.random(rows) * (edges[1:] - edges[:-1])
+        chosen = kept[cumulative[1:-1].searchsorted(draws, side="right")]
+        return (chosen % vocab_size).tolist()
+
+
+def _top_k_threshold(scores: Logits, top_k: int) -> Logits:
+    """Return each row's k-th highest score, as (rows, 1)."""
+    rank = max(0, scores.shape[1] - top_k)
+    return np.partition(scores, rank)[:, rank, None]
+
+
+def _top_p_threshold(scores: Logits, top_p: float) -> Logits:
+    """Return the lowest score in each row's nucleus, as (rows, 1)."""
+    descending = np.sort(scores)[:, ::-1]
+    cumulative = np.exp(descending).cumsum(axis=1)
+    last = (cumulative < top_p * cumulative[:, -1:]).sum(axis=1, keepdims=True)
+    return np.take_along_axis(descending, last, axis=1)

@@ -1,8 +1,8 @@
-"""Writing with a saved model."""
+"""Writing with a saved model: the entry point of this package."""
 
 import time
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -18,110 +18,140 @@ from engine.settings import WritingSettings
 from engine.text.corpus import END
 from engine.threads import share_cores
 from engine.writing.alternatives import WordSearch
-from engine.writing.copies import CopyDetector
+from engine.writing.copy_detector import CopyDetector
 from engine.writing.corpus_index import CorpusIndex
 from engine.writing.items import item_key, write_items
-from engine.writing.memory import Memory
+from engine.writing.language_model import GPTLanguageModel
 from engine.writing.precision import speed_up
+from engine.writing.prompt_cache import PromptCache
 from engine.writing.prose import write_prose
 
-_WORTH_A_GPU = 20_000_000  # Parameters. Below this, launching kernels outweighs running them.
+_MIN_GPU_PARAMETERS = 20_000_000  # Below this, launching kernels outweighs running them.
 _SCRATCH_MIN_P = 0.1  # A small model's unlikely tokens make words that do not exist.
-_SCANT = 12  # Characters of a prompt.
-_USUAL = WritingSettings()
+_MIN_ALTERNATIVES_TEMPERATURE = 0.3
+_SHORT_PROMPT = 12  # Characters.
+_EXCERPT_BYTES = 600
+_DEFAULT_SETTINGS = WritingSettings()
 
 
 class Writer:
-    """Keep one for as long as a model is in use: it remembers what it has read."""
+    """Writes with one saved model. Keep it while that is in use: it caches what it has read."""
 
     def __init__(self, path: Path, device: str = "auto") -> None:
-        if device == "auto" and read_record(path).parameters < _WORTH_A_GPU:
+        if device == "auto" and read_record(path).parameters < _MIN_GPU_PARAMETERS:
             device = "cpu"
-        self._choice = choose_device(device)
-        loaded, corpora = load_model(path, self._choice.device), []
-        with suppress(UnderstudyError):  # A model whose text is damaged still writes, unchecked.
+        self._device_choice = choose_device(device)
+        loaded = load_model(path, self._device_choice.device)
+        self.record = loaded.record
+        self.model = loaded.model
+        try:
             corpora = load_corpora(path)
-        self.record, self._sources = loaded.record, CorpusIndex(corpora)
-        self._is_checked = bool(corpora) and not self.record.text_is_partial
-        middle = len(self._sources.data) // 2
-        excerpt = self._sources.text(middle, middle + 600)
-        speed_up(loaded.model, loaded.tokenizer, excerpt)
-        # With next to nothing to go on, a base would start a web page.
-        self._lead = (excerpt.rsplit("\n", 1)[0].strip() or "* * *") + "\n\n" if loaded.base else ""
-        self.memory = Memory(loaded.model, loaded.tokenizer)
+        except UnderstudyError:  # A model whose text is damaged still writes, unchecked.
+            corpora = []
+        self._corpus = CorpusIndex(corpora)
+        self._has_whole_text = bool(corpora) and not self.record.text_is_partial
+        self._is_prose = self.record.form == "text"
+        middle = len(self._corpus.data) // 2
+        excerpt = self._corpus.text(middle, middle + _EXCERPT_BYTES)
+        speed_up(self.model, loaded.tokenizer, excerpt)
+        self.prompt_cache = PromptCache(GPTLanguageModel(self.model), loaded.tokenizer)
+        self._preamble = ""
+        if loaded.base:  # With next to nothing to go on, it would start a web page.
+            whole_lines = excerpt.rsplit("\n", 1)[0].strip()
+            self._preamble = (whole_lines or "* * *") + "\n\n"
 
     def write(
-        self, prompt: str = "", settings: WritingSettings = _USUAL, *, stop: Event | None = None
+        self,
+        prompt: str = "",
+        settings: WritingSettings = _DEFAULT_SETTINGS,
+        *,
+        stop: Event | None = None,
     ) -> Generator[WritingEvent, None, None]:
         """Continue the prompt or, with a list model, write new items that start with it.
 
         Setting `stop` ends it early, with `Written` as usual.
         """
-        stop = stop or Event()
-        yield from map(Notice, self._choice.fallbacks)
-        is_prose, prompt = self.record.form == "text", prompt.replace(END, "")
-        if not self._is_checked and not is_prose:
+        yield from map(Notice, self._device_choice.fallbacks)
+        if not self._has_whole_text and not self._is_prose:
             yield Notice("This model came without its list, so its items may not all be new.")
-        elif not self._is_checked and settings.avoid_copying:
+        elif not self._has_whole_text and settings.avoid_copying:
             yield Notice("This model came without its training text, so it cannot avoid copying.")
-        yield Writing(self._is_checked)
-        if settings.min_p is None and is_prose and not self.record.base:
-            settings = replace(settings, min_p=_SCRATCH_MIN_P)
-        avoided = self._sources if settings.avoid_copying else None
-        events: Generator[WritingEvent, None, int]
-        if is_prose:
-            events = write_prose(self.memory, self._led(prompt), settings, avoided, stop)
-        else:
-            events = write_items(self.memory, prompt, settings, avoided, self._training_items, stop)
+        yield Writing(checked=self._has_whole_text)
+        events = self._generate(prompt.replace(END, ""), settings, stop or Event())
         start = time.perf_counter()
-        tokens = yield from self._checked(events, settings.seed is not None)
-        yield Written(tokens, time.perf_counter() - start)
+        token_count = yield from self._report_copies(events, is_seeded=settings.seed is not None)
+        yield Written(token_count, time.perf_counter() - start)
 
     def warm(self, prompt: str) -> Generator[Searching, None, None]:
-        """Read a prompt ahead of time, so that writing from it starts at once."""
-        if self.record.form == "text":
-            self.memory.starting_with(b" ")  # Its first use sorts the tokens.
-            for _ in self.memory.read(self.memory.window(self._led(prompt.replace(END, "")))):
-                yield Searching()
-                share_cores(is_exact=False)
-
-    def alternatives(
-        self, prompt: str, written: str = "", settings: WritingSettings = _USUAL
-    ) -> Generator[Searching | Alternatives, None, None]:
-        """Words that could follow, each with its leading space. `written` is always among them."""
-        prompt = prompt.replace(END, "")
-        prompt = self._led(prompt) if self.record.form == "text" else END + prompt
-        for found in self._search.run(prompt, written, max(settings.temperature, 0.3)):
-            yield found or Searching()
+        """Prefill a prompt ahead of time, so that writing from it starts at once."""
+        if not self._is_prose:
+            return
+        self.prompt_cache.vocabulary.starting_with(b" ")  # Its first use sorts the tokens.
+        tokens = self.prompt_cache.encode_prompt(self._with_preamble(prompt.replace(END, "")))
+        for _ in self.prompt_cache.prefill(tokens):
+            yield Searching()
             share_cores(is_exact=False)
 
-    def _led(self, prompt: str) -> str:
-        is_scant = len(prompt.strip()) < _SCANT
-        return self._lead + prompt.lstrip() if self._lead and is_scant else prompt
+    def alternatives(
+        self, prompt: str, written: str = "", settings: WritingSettings = _DEFAULT_SETTINGS
+    ) -> Generator[Searching | Alternatives, None, None]:
+        """Find words that could follow, each with its leading space. `written` is among them."""
+        prompt = prompt.replace(END, "")
+        prompt = self._with_preamble(prompt) if self._is_prose else END + prompt
+        temperature = max(settings.temperature, _MIN_ALTERNATIVES_TEMPERATURE)
+        for event in self._word_search.run(prompt, written, temperature):
+            yield event
+            share_cores(is_exact=False)
 
-    def _checked(
-        self, events: Generator[WritingEvent, None, int], is_seeded: bool
+    def _generate(
+        self, prompt: str, settings: WritingSettings, stop: Event
     ) -> Generator[WritingEvent, None, int]:
-        watches: dict[int, CopyDetector] = {}
-        try:
+        """Start on prose or on a list, whichever the model learned."""
+        avoided = self._corpus if settings.avoid_copying else None
+        if not self._is_prose:
+            known = self._training_items
+            return write_items(
+                self.prompt_cache, prompt, settings, known=known, avoided=avoided, stop=stop
+            )
+        if settings.min_p is None and not self.record.base:
+            settings = replace(settings, min_p=_SCRATCH_MIN_P)
+        prompt = self._with_preamble(prompt)
+        return write_prose(self.prompt_cache, prompt, settings, avoided=avoided, stop=stop)
+
+    def _with_preamble(self, prompt: str) -> str:
+        """Put a passage of the training text before a prompt that is too short for a base."""
+        if self._preamble and len(prompt.strip()) < _SHORT_PROMPT:
+            return self._preamble + prompt.lstrip()
+        return prompt
+
+    def _report_copies(
+        self, events: Generator[WritingEvent, None, int], *, is_seeded: bool
+    ) -> Generator[WritingEvent, None, int]:
+        """Pass on the events and their token count, adding `Copied` after a piece that copies."""
+        detectors: dict[int, CopyDetector] = {}
+        with closing(events):
             while True:
-                share_cores(self.record.parameters, is_seeded)
-                yield (event := next(events))
+                share_cores(self.record.parameters, is_exact=is_seeded)
+                try:
+                    event = next(events)
+                except StopIteration as end:
+                    token_count = end.value
+                    break
+                yield event
                 if isinstance(event, Piece):
-                    if event.index not in watches:
-                        watches[event.index] = CopyDetector(self._sources, event.index)
-                    yield from watches[event.index].add(event.text, self.record.form != "text")
-        except StopIteration as end:
-            for watch in watches.values():
-                yield from watch.add("", is_last=True)
-            return end.value
-        finally:
-            events.close()
+                    if event.index not in detectors:
+                        detectors[event.index] = CopyDetector(self._corpus, event.index)
+                    # An item comes whole, in one piece.
+                    yield from detectors[event.index].add(event.text, is_last=not self._is_prose)
+        for detector in detectors.values():
+            yield from detector.add("", is_last=True)
+        return token_count
 
     @cached_property
-    def _search(self) -> WordSearch:
-        return WordSearch(self.memory)
+    def _word_search(self) -> WordSearch:
+        return WordSearch(self.prompt_cache)
 
     @cached_property
     def _training_items(self) -> set[str]:
-        return set(map(item_key, self._sources.data.decode(errors="ignore").split(END)))
+        items = self._corpus.data.decode(errors="ignore").split(END)
+        return {item_key(item) for item in items}

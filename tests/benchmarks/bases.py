@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 from engine.bases.catalogue import BASES
 from engine.bases.download import download
@@ -35,7 +36,8 @@ def benchmark_tuning(training: Path, test: Path, folder: Path) -> Path:
     run = train(training, 45, "--verbatim", "--base", BASE)
     report("45 s of tuning, as a share of peft's 90 s score", score(run, test) / peer, 1)
     run = train(training, 60, "--verbatim", "--base", BASE)
-    tuned, scratch = score(run, test), score(train(training, 60, "--verbatim"), test)
+    tuned = score(run, test)
+    scratch = score(train(training, 60, "--verbatim"), test)
     print(f"A minute: tuned {tuned:.4f} on {run.result['tokens']} tokens, scratch {scratch:.4f}")
     report("A minute, as a share of the base's score", tuned / untouched, 0.97)
     report("A minute, as a share of a minute from scratch", tuned / scratch, 0.75)
@@ -45,14 +47,22 @@ def benchmark_tuning(training: Path, test: Path, folder: Path) -> Path:
 
 
 def _steps_a_second(writer, count: int) -> float:
-    """From the first piece on, with the default sampling and the copy check."""
+    """Time decoding from the first piece on, with the default sampling and the copy check."""
+    from engine.writing.language_model import GPTLanguageModel
+
     events = writer.write(PROMPT, WritingSettings(count=count, length=round(4.2 * TOKENS), seed=0))
     next(event for event in events if isinstance(event, Piece))
-    steps, logits = [], writer.memory.logits
-    writer.memory.logits = lambda *given: (steps.append(time.perf_counter()), logits(*given))[1]
-    list(events)
-    del writer.memory.logits
-    return (len(steps[:TOKENS]) - 1) / (steps[:TOKENS][-1] - steps[0])
+    times = []
+    step = GPTLanguageModel.step
+
+    def timed_step(model, tokens):
+        times.append(time.perf_counter())
+        return step(model, tokens)
+
+    with patch.object(GPTLanguageModel, "step", timed_step):
+        list(events)
+    del times[TOKENS:]
+    return (len(times) - 1) / (times[-1] - times[0])
 
 
 def benchmark_writing(model: Path, test: Path, folder: Path, scratch: Path, peer) -> None:
@@ -61,8 +71,10 @@ def benchmark_writing(model: Path, test: Path, folder: Path, scratch: Path, peer
     from engine.writing.writer import Writer
     from tests.benchmarks import peers
 
-    understudy("export", model, file := scratch / "model.gguf", "--format", "gguf", parse=len)
-    writer, text = Writer(model, "cpu"), test.read_text("utf-8")
+    file = scratch / "model.gguf"
+    understudy("export", model, file, "--format", "gguf", parse=len)
+    writer = Writer(model, "cpu")
+    text = test.read_text("utf-8")
     rounds = [
         (
             _steps_a_second(writer, 1),
@@ -85,10 +97,9 @@ def benchmark_writing(model: Path, test: Path, folder: Path, scratch: Path, peer
         next(event for event in events if isinstance(event, Piece))
         waits.append(time.perf_counter() - start)
     report("Longest wait after a small edit (ms)", 1000 * max(waits), 150)
-    exact, fast = (
-        score_text(each, writer.memory.tokenizer, text).bits_per_byte
-        for each in (load_model(model).model, writer.memory.model)
-    )
+    saved = load_model(model)
+    exact = score_text(saved.model, saved.tokenizer, text).bits_per_byte
+    fast = score_text(writer.model, saved.tokenizer, text).bits_per_byte
     report("What eight bits add to the score (%)", 100 * (fast / exact - 1), 1)
 
 
@@ -105,7 +116,8 @@ def main() -> None:
     print(f"llama.cpp: {peer.system_info}")
     whole = options.training.with_name(options.training.name.replace(".train.", ".test."))
     with tempfile.TemporaryDirectory() as name:
-        os.environ["UNDERSTUDY_HOME"], scratch = name, Path(name)
+        os.environ["UNDERSTUDY_HOME"] = name
+        scratch = Path(name)
         test = scratch / "test.txt"
         test.write_text(whole.read_text("utf-8")[: options.test_characters], "utf-8")
         list(download(BASE))

@@ -43,19 +43,22 @@ def time_model(path: Path, test: Path, scratch: Path) -> None:
     from engine.training.scoring import score_file
     from engine.writing.writer import Writer
 
-    text, writer = test.read_text("utf-8"), Writer(path)
+    text = test.read_text("utf-8")
+    writer = Writer(path)
     print(f"{writer.record.parameters:,} parameters")
     show("  Load, and write one word", command("write", path, "--length", 1))
     show("  Load", None, seconds(lambda: Writer(path)))
     show("  First token, short prompt", None, seconds(lambda: first(writer.write("It"), Piece)))
     show("  First token, long new prompt", None, seconds(lambda: first(writer.write(text), Piece)))
-    list(writer.warm(prompt := text.rsplit(" ", 9)[0]))
+    prompt = text.rsplit(" ", 9)[0]
+    list(writer.warm(prompt))
     show("  Alternatives", None, seconds(lambda: list(writer.alternatives(prompt, " the"))))
     show("  Score 10 kB", command("score", path, test), seconds(lambda: score_file(path, test)))
     further = resume(path, settings=TrainingSettings(seconds=5))
     show("  Resume, until it starts", None, seconds(lambda: first(further, Started)))
     for kind in EXPORT_FORMATS:
-        one, two = scratch / f"{path.stem}.{kind}", scratch / f"{path.stem} again.{kind}"
+        one = scratch / f"{path.stem}.{kind}"
+        two = scratch / f"{path.stem} again.{kind}"
         here = seconds(lambda kind=kind, two=two: list(export(path, two, kind)))
         show(f"  Export as {kind}", command("export", path, one, "--format", kind), here)
     file = scratch / f"{path.stem}.understudy"
@@ -65,7 +68,7 @@ def time_model(path: Path, test: Path, scratch: Path) -> None:
 
 def time_copy_check(path: Path, words: list[str]) -> None:
     from engine.text.corpus import Corpus
-    from engine.writing.copies import CopyDetector
+    from engine.writing.copy_detector import CopyDetector
     from engine.writing.corpus_index import CorpusIndex
     from engine.writing.writer import Writer
 
@@ -73,9 +76,9 @@ def time_copy_check(path: Path, words: list[str]) -> None:
     corpus = Corpus(data, "text", (("large", 0),), 0)
     show("Index 10 MB for the copy check", None, seconds(lambda: CorpusIndex([corpus])))
     *events, written = Writer(path).write("", WritingSettings(length=20_000, seed=0))
-    watch = CopyDetector(CorpusIndex([corpus]))
+    detector = CopyDetector(CorpusIndex([corpus]))
     pieces = [event.text for event in events if isinstance(event, Piece)]
-    share = seconds(lambda: [watch.add(piece) for piece in pieces]) / written.seconds
+    share = seconds(lambda: [detector.add(piece) for piece in pieces]) / written.seconds
     report("The check against 10 MB, in % of the small model's writing", 100 * share, 10)
 
 
@@ -85,8 +88,10 @@ def main() -> None:
     parser.add_argument("--base", default="smollm2-135m")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        os.environ["UNDERSTUDY_HOME"], scratch = name, Path(name)
-        text, test = options.text.read_text("utf-8"), scratch / "test.txt"
+        os.environ["UNDERSTUDY_HOME"] = name
+        scratch = Path(name)
+        text = options.text.read_text("utf-8")
+        test = scratch / "test.txt"
         test.write_bytes(text.encode()[-10_000:].decode(errors="ignore").encode())
         print(f"{'Seconds':<44}   command    engine")
         show("--help", command("--help"))

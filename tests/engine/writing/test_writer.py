@@ -2,21 +2,23 @@ import itertools
 import random
 import re
 from dataclasses import replace
+from threading import Event
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.events import Notice, Piece
+from engine.events import Notice, Piece, Written
 from engine.library.model_file import load_model
 from engine.library.shelf import Library
 from engine.settings import TrainingSettings, WritingSettings
 from engine.text.corpus import END, Corpus
 from engine.training.run import train
 from engine.training.scoring import score_text
-from engine.writing.memory import Memory
+from engine.writing.decoder import generate
+from engine.writing.language_model import GPTLanguageModel
+from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
-from engine.writing.stream import Stream
 from engine.writing.writer import Writer
 
 SYLLABLES = ["ka", "lo", "mi", "ra", "ne", "to", "su", "vi", "da", "pe"]
@@ -42,6 +44,16 @@ def lister(tmp_path_factory):
     library = Library(tmp_path_factory.mktemp("lists"))
     *_, trained = train(corpus, "Towns", TrainingSettings(steps=150, seed=0), library=library)
     return Writer(trained.path)
+
+
+def empty_cache(saved):
+    return PromptCache(GPTLanguageModel(saved.model), saved.tokenizer)
+
+
+def variety(written):
+    """Return the share of a text's runs of three words that are distinct. A loop has few."""
+    words = written.split()
+    return len(set(zip(words, words[1:], words[2:], strict=False))) / len(words)
 
 
 def pieces(writer, prompt="", **choices):
@@ -79,11 +91,12 @@ def test_continuations_differ_and_each_has_its_length(writer):
 def test_quality_holds_past_the_context(writer, saved):
     written = text(writer, length=4000, seed=0)
     assert len(saved.tokenizer.encode(written)) > 8 * saved.model.config.context
-    early, late = (
-        score_text(saved.model, saved.tokenizer, part).bits_per_byte
-        for part in (written[:1500], written[-1500:])
-    )
+    early = score_text(saved.model, saved.tokenizer, written[:1500]).bits_per_byte
+    late = score_text(saved.model, saved.tokenizer, written[-1500:]).bits_per_byte
     assert late < min(1.25 * early, 1.1 * saved.record.bits_per_byte)
+    # A loop scores better than any real text, so a good score alone proves nothing.
+    assert late > 0.8 * early
+    assert variety(written[-1500:]) > 0.8
 
 
 def test_a_prompt_that_ends_in_a_space_goes_on_with_a_word(writer):
@@ -92,14 +105,18 @@ def test_a_prompt_that_ends_in_a_space_goes_on_with_a_word(writer):
 
 
 @given(st.text(min_size=1, max_size=30))
-def test_streamed_pieces_join_to_the_whole(saved, whole):
+def test_streamed_pieces_join_to_the_whole(saved, start):
+    whole = start + "."  # White space is held back until something follows it.
+
     class Scripted(Sampler):
         def __call__(self, _):
             return [next(script)]
 
-    script = iter(tokens := saved.tokenizer.encode(whole).tolist())
-    stream = Stream(Memory(saved.model, saved.tokenizer), "", 1, Scripted(WritingSettings()))
-    assert "".join(stream.advance()[0] for _ in tokens) == whole
+    tokens = saved.tokenizer.encode(whole).tolist()
+    script = iter(tokens)
+    steps = generate(empty_cache(saved), "", Scripted(WritingSettings()), stop_conditions=[])
+    pieces = [row.pieces[-1] for [row] in itertools.islice(steps, len(tokens))]
+    assert "".join(pieces) == whole
 
 
 def test_a_prompt_cut_anywhere_in_a_word_goes_on_as_that_word_does(writer):
@@ -110,14 +127,18 @@ def test_a_prompt_cut_anywhere_in_a_word_goes_on_as_that_word_does(writer):
 
 
 def test_only_what_changed_is_read_again(trained_library, prose, monkeypatch):
-    writer, read = Writer(trained_library.find("Manual")), []
-    model, prompt = writer.memory.model, prose.data[:9000].decode()
-    reader = model.read
-    monkeypatch.setattr(
-        model, "read", lambda ids, cache: (read.append(ids.numel()), reader(ids, cache))
-    )
+    writer = Writer(trained_library.find("Manual"))
+    prompt = prose.data[:9000].decode()
+    read = []
+    prefill = GPTLanguageModel.prefill
+
+    def counting(model, tokens):
+        read.append(sum(map(len, tokens)))
+        prefill(model, tokens)
+
+    monkeypatch.setattr(GPTLanguageModel, "prefill", counting)
     list(writer.warm(prompt))
-    assert sum(read) > model.config.context / 2
+    assert sum(read) > writer.model.config.context / 2
     read.clear()
     prompt += text(writer, prompt, extent="sentence", stop="e")
     text(writer, prompt[:-2] + " so", length=1)
@@ -130,40 +151,72 @@ def test_what_was_read_before_changes_nothing(writer, saved, prose, uses):
     for size, is_seeded in uses:
         prompt = prose.data[:size].decode() + " it"
         choice = {"length": 12, "seed": 1} if is_seeded else {"length": 12, "temperature": 0}
-        used, writer.memory = writer.memory, Memory(saved.model, saved.tokenizer)
-        fresh, writer.memory = text(writer, prompt, **choice), used
-        if is_seeded or len(used.window(prompt)) == len(used.encode(prompt)):
+        used = writer.prompt_cache
+        writer.prompt_cache = empty_cache(saved)
+        fresh = text(writer, prompt, **choice)
+        writer.prompt_cache = used
+        if is_seeded or len(used.encode_prompt(prompt)) == len(used.vocabulary.encode(prompt)):
             assert text(writer, prompt, **choice) == fresh
+
+
+@pytest.mark.parametrize("choice", [{"seed": 1}, {"temperature": 0}], ids=str)
+def test_a_paused_write_survives_other_uses_of_its_writer(writer, saved, prose, choice):
+    prompt = prose.data[:3000].decode()
+    other = prose.data[5000:5200].decode()
+    writer.prompt_cache = empty_cache(saved)
+    expected = text(writer, prompt, length=300, **choice)
+    writer.prompt_cache = empty_cache(saved)
+    written = ""
+    for number, event in enumerate(writer.write(prompt, WritingSettings(length=300, **choice))):
+        if isinstance(event, Piece):
+            written += event.text
+        if number % 10 == 1:
+            list(writer.warm(other))
+        if number % 10 == 6:
+            text(writer, other, length=5)
+    assert written == expected
+
+
+def test_setting_stop_ends_endless_writing(writer):
+    stop = Event()
+    events = writer.write("It", WritingSettings(extent="endless", count=40), stop=stop)
+    next(event for event in events if isinstance(event, Piece))
+    stop.set()
+    *rest, last = itertools.islice(events, 100)
+    assert isinstance(last, Written)
+    assert len(rest) < 16
 
 
 def test_the_penalty_breaks_a_loop(prose):
     loop = b"The value of an object is the type of its name. " * 300
     corpus = replace(prose, data=prose.data[:5000] + loop)
     *_, trained = train(corpus, "Looping", TrainingSettings(steps=120, seed=0))
-    writer, prompt = Writer(trained.path), loop[:57].decode()
-
-    def variety(penalty):
-        words = text(writer, prompt, temperature=0, length=1500, repetition_penalty=penalty).split()
-        return len(set(zip(words, words[1:], words[2:], strict=False))) / len(words)
-
-    assert variety(1) < 0.3 and variety(WritingSettings().repetition_penalty) > 2 * variety(1)
+    writer = Writer(trained.path)
+    prompt = loop[:57].decode()
+    plain = variety(text(writer, prompt, temperature=0, length=1500, repetition_penalty=1))
+    penalised = variety(text(writer, prompt, temperature=0, length=1500))
+    assert plain < 0.3
+    assert penalised > 2 * plain
 
 
 @pytest.mark.parametrize("written", [" object", " zebra", ","])
-def test_alternatives_are_whole_words_with_the_chances_that_writing_gives(writer, written):
+def test_alternatives_are_whole_words_with_the_probabilities_that_writing_gives(writer, written):
     plain = {"temperature": 1, "min_p": 0, "repetition_penalty": 1}
     *_, found = writer.alternatives("The value of an", written, WritingSettings(**plain))
-    words, chances = zip(*found.words, strict=True)
+    words, probabilities = zip(*found.words, strict=True)
     assert written in words and len(set(words)) >= 8 and not any(" " in w.strip() for w in words)
-    assert list(chances) == sorted(chances, reverse=True) and min(chances) > 0 and sum(chances) < 1
-    stream = Stream(
-        writer.memory, "The value of an", 500, Sampler(WritingSettings(seed=0, **plain))
+    assert (
+        list(probabilities) == sorted(probabilities, reverse=True)
+        and min(probabilities) > 0
+        and sum(probabilities) < 1
     )
-    steps = [step for step in (stream.advance() for _ in range(10)) if step]
-    texts = ["".join(step[row] for step in steps) for row in range(500)]
+    sampler = Sampler(WritingSettings(seed=0, **plain))
+    steps = generate(writer.prompt_cache, "The value of an", sampler, stop_conditions=[], rows=500)
+    *_, rows = itertools.islice(steps, 10)
+    texts = [row.text for row in rows]
     spaced = [each for each in texts if not each[0].isalpha()]
     share = sum(bool(re.match(re.escape(words[0]) + r"(?!\w)", each)) for each in spaced)
-    assert share / len(spaced) == pytest.approx(chances[0], abs=0.06)
+    assert share / len(spaced) == pytest.approx(probabilities[0], abs=0.06)
 
 
 def test_a_list_model_writes_exactly_that_many_new_items(lister):

@@ -1,6 +1,7 @@
 import random
 import re
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,8 +12,9 @@ from engine.settings import TrainingSettings, WritingSettings
 from engine.text.corpus import Corpus
 from engine.text.words import fold
 from engine.training.run import train
-from engine.writing.copies import CopyDetector
+from engine.writing.copy_detector import CopyDetector
 from engine.writing.corpus_index import CorpusIndex
+from engine.writing.language_model import GPTLanguageModel
 from engine.writing.writer import Writer
 
 BOAT = "Nobody in the village could say where the old boat had gone,\nor who had taken the oars."
@@ -20,17 +22,18 @@ SNOW = "雪落在山上的时候村里没有人知道那条旧船去了哪里。
 RAIN = "Дождь перестал к утру, и никто в деревне не знал, куда делась лодка."
 
 
-def sources(*texts):
+def index_of(*texts):
     return CorpusIndex(
         [Corpus(t.encode(), "text", ((f"{n}.txt", 0),), 0) for n, t in enumerate(texts)]
     )
 
 
 def spans(known, text, size=1):
-    watch, found = CopyDetector(known), {}
+    detector = CopyDetector(known)
+    found = {}
     for start in range(0, len(text), size):
-        found |= {each.start: each for each in watch.add(text[start : start + size])}
-    found |= {each.start: each for each in watch.add("", is_last=True)}
+        found |= {each.start: each for each in detector.add(text[start : start + size])}
+    found |= {each.start: each for each in detector.add("", is_last=True)}
     return list(found.values())
 
 
@@ -59,7 +62,7 @@ def spans(known, text, size=1):
     ],
 )
 def test_whole_copied_words_are_found_and_short_phrases_left(text, passage, source, size):
-    found = spans(sources(BOAT, SNOW, RAIN), text, size)
+    found = spans(index_of(BOAT, SNOW, RAIN), text, size)
     assert [(text[each.start : each.end], each.source) for each in found] == (
         [(passage, source)] if passage else []
     )
@@ -82,7 +85,7 @@ SPEECH = "“Nobody,” said Tom’s aunt, “could say where the old boat had g
 )
 def test_other_quotation_marks_case_or_spacing_hide_no_copy(original, copy, size):
     text = f"So: {copy} 7"
-    [found] = spans(sources(original), text, size)
+    [found] = spans(index_of(original), text, size)
     assert text[found.start : found.end] == copy
     assert found.before + found.passage + found.after == original
 
@@ -91,8 +94,9 @@ def test_other_quotation_marks_case_or_spacing_hide_no_copy(original, copy, size
     st.lists(st.sampled_from([" ", "  ", "\n", "", ", ", " “", "” "]), min_size=17), st.booleans()
 )
 def test_the_guard_refuses_whatever_the_check_would_mark(separators, is_upper):
-    known = sources(BOAT)
-    guard, text = CopyDetector(known), ""
+    known = index_of(BOAT)
+    guard = CopyDetector(known)
+    text = ""
     for word, separator in zip(BOAT.split(), separators, strict=False):
         piece = separator + (word.upper() if is_upper else word)
         if guard.would_copy(piece.encode()):
@@ -103,7 +107,7 @@ def test_the_guard_refuses_whatever_the_check_would_mark(separators, is_upper):
 
 
 def test_a_passage_comes_with_what_surrounds_it():
-    [found] = spans(sources(BOAT), "If the village could say where the old boat was")
+    [found] = spans(index_of(BOAT), "If the village could say where the old boat was")
     assert found.before + found.passage + found.after == BOAT
 
 
@@ -111,33 +115,36 @@ def test_a_passage_comes_with_what_surrounds_it():
 def test_the_spans_cover_what_a_plain_search_finds(seed, size):
     generator = random.Random(seed)
     vocabulary = ["".join(generator.choices("aбcé", k=generator.randint(4, 7))) for _ in range(40)]
-    old, new = generator.choices(vocabulary, k=300), []
+    old = generator.choices(vocabulary, k=300)
+    new = []
     for _ in range(6):
         start = generator.randrange(300)
         new += old[start : start + generator.randint(1, 14)]
-    known, text = f" {' '.join(old)} ", " ".join(new)
+    known = f" {' '.join(old)} "
+    text = " ".join(new)
     expected = set()
     for first in range(len(new) - 7):
         if f" {' '.join(new[first : first + 8])} " in known:
             expected |= set(range(first, first + 8))
-    found = spans(sources(known), text, size)
+    found = spans(index_of(known), text, size)
     assert all(text[each.start : each.end] in known for each in found)
     marked = {text.count(" ", 0, at) for each in found for at in range(each.start, each.end)}
     assert marked == expected
 
 
 @pytest.fixture
-def parrot(model_name, prose):
+def parrot(model_name, prose, monkeypatch):
     """A writer whose model all but insists on reciting its training text."""
     writer = Writer(Library().find(model_name))
-    script, logits = writer.memory.encode(prose.data[:2000].decode()), writer.memory.logits
+    script = writer.prompt_cache.vocabulary.encode(prose.data[:2000].decode())
+    step = GPTLanguageModel.step
 
-    def reciting(tokens, cache):
-        scores = logits(tokens, cache)
-        scores[:, script[cache.length]] += 40
-        return scores
+    def reciting(model, tokens):
+        logits = step(model, tokens)
+        logits[:, script[model.length]] += 40
+        return logits
 
-    writer.memory.logits = reciting
+    monkeypatch.setattr(GPTLanguageModel, "step", reciting)
     return writer
 
 
@@ -152,22 +159,24 @@ def test_reciting_is_marked_unless_it_is_avoided(parrot, prose, avoid):
 
 
 @pytest.mark.parametrize("padding", [" ", ","])
-def test_avoid_copying_is_not_escaped_by_padding(padding):
+def test_avoid_copying_is_not_escaped_by_padding(padding, monkeypatch):
     corpus = Corpus(f"{BOAT} {RAIN}".encode(), "text", (("boat.txt", 0),), 30)
     *_, trained = train(corpus, "Parrot", TrainingSettings(steps=1, preset="char-gpt"))
     writer = Writer(trained.path)
-    script, [pad] = writer.memory.encode(BOAT * 2), writer.memory.encode(padding)
+    script = writer.prompt_cache.vocabulary.encode(BOAT * 2)
+    [pad] = writer.prompt_cache.vocabulary.encode(padding)
 
-    def reciting(tokens, cache):
+    def reciting(model, tokens):
         """Turned away from its next letter, it pads and then goes on from where it was."""
-        cache.extend(1)
+        model.prefill([tokens])
         if tokens == script[:1]:
             del script[0]
-        scores = writer.memory.bans.copy()[None]
-        scores[0, pad], scores[0, script[0]] = 20, 40
-        return scores
+        logits = np.zeros((1, model.vocab_size), np.float32)
+        logits[0, pad] = 20
+        logits[0, script[0]] = 40
+        return logits
 
-    writer.memory.logits = reciting
+    monkeypatch.setattr(GPTLanguageModel, "step", reciting)
     choice = WritingSettings(length=70, temperature=0, repetition_penalty=1, avoid_copying=True)
     text = "".join(event.text for event in writer.write("", choice) if isinstance(event, Piece))
     assert text.startswith("Nobody in the village could say where ") and "  " not in text
@@ -176,7 +185,7 @@ def test_avoid_copying_is_not_escaped_by_padding(padding):
 
 def test_a_passage_is_found_anywhere_in_a_text_of_several_megabytes():
     text = " ".join(map(str, range(10**6, 10**6 + 700_000)))
-    known = sources(text)
+    known = index_of(text)
     for start in 0, (1 << 16) - 32, (1 << 22) // 7 * 8 - 32, len(text) - 63:
         [found] = spans(known, text[start : start + 63], 9)
         assert (found.start, found.end) == (0, 63)

@@ -1,0 +1,221 @@
+"""The one decoder: several continuations of a prompt, in a batch, a token at a time."""
+
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from engine.writing.corpus_index import CorpusIndex
+from engine.writing.processors import CopyGuard, LogitProcessor, PhrasePenalty, ProcessorChain
+from engine.writing.prompt_cache import PREFILL_CHUNK, PromptCache
+from engine.writing.sampling import Logits, Sampler
+from engine.writing.stopping import OutputBuffer, StopCondition
+from engine.writing.token_healing import (
+    HealingOption,
+    TokenHealing,
+    option_log_probabilities,
+    take_back,
+)
+from engine.writing.vocabulary import Detokenizer
+
+
+class Continuation:
+    """One row of a batch: its tokens, its text, and the state of what steers and stops it."""
+
+    def __init__(
+        self,
+        prompt: list[int],
+        detokenizer: Detokenizer,
+        processor: LogitProcessor | None = None,
+        stop_conditions: Sequence[StopCondition] = (),
+        index: int = 0,
+    ) -> None:
+        self.index = index  # Its row at the start. Rows move up as others stop.
+        self.tokens = list(prompt)
+        self.pieces: list[str] = []  # The text that each new token released, which may be none.
+        self.processor = processor or ProcessorChain([])
+        self.output = OutputBuffer(stop_conditions)
+        self._detokenizer = detokenizer
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    def advance(self, token: int) -> None:
+        """Append the token that was chosen."""
+        self.tokens.append(token)
+        self.processor.advance(token)
+        self.pieces.append(self.output.advance(self._detokenizer.advance(token)))
+
+    def snapshot(self) -> tuple[Any, ...]:
+        """Return a cheap mark of the present state."""
+        return (
+            len(self.tokens),
+            len(self.pieces),
+            self.processor.snapshot(),
+            self._detokenizer.snapshot(),
+            self.output.snapshot(),
+        )
+
+    def rollback(self, snapshot: tuple[Any, ...]) -> None:
+        """Undo every `advance` since the snapshot. The language model is truncated separately."""
+        token_count, piece_count, processor, detokenizer, output = snapshot
+        del self.tokens[token_count:]
+        del self.pieces[piece_count:]
+        self.processor.rollback(processor)
+        self._detokenizer.rollback(detokenizer)
+        self.output.rollback(output)
+
+
+class BatchDecoder:
+    """Keeps a fork of the language model in step with a batch of continuations.
+
+    The prompt cache must hold all of their prompt but its last token, which the first step reads.
+    From then on the decoder does not depend on the cache, so others may use that meanwhile.
+    """
+
+    def __init__(
+        self,
+        prompt_cache: PromptCache,
+        continuations: list[Continuation],
+        max_length: int | None = None,
+    ) -> None:
+        self.continuations = continuations  # One for each row of the model.
+        self.model = prompt_cache.model.fork(len(continuations), max_length)
+        self._prompt_cache = prompt_cache
+        self._forked_version = prompt_cache.version
+        self._shared_length = self.model.length  # Of what is the same in every row.
+        self._window_start = 0  # How many tokens have slid out of the context.
+
+    def next_logits(self) -> Logits:
+        """Read each row's last token, and return the next one's logits (rows, vocabulary)."""
+        last_tokens = [continuation.tokens[-1] for continuation in self.continuations]
+        logits = self.model.step(last_tokens) + self._prompt_cache.vocabulary.logit_mask
+        for row, continuation in enumerate(self.continuations):
+            continuation.processor.process_logits(logits[row])
+        return logits
+
+    def step(self, sampler: Sampler) -> None:
+        """Sample one more token for every continuation."""
+        logits = self.next_logits()
+        for row, token in enumerate(sampler(logits)):
+            continuation = self.continuations[row]
+            if continuation.processor.rejects(token, is_redraw=False):
+                token = _redraw(token, logits[row], continuation.processor, sampler)
+            continuation.advance(token)
+
+    def reorder(self, parents: list[int], continuations: list[Continuation]) -> None:
+        """Replace the batch. Each continuation goes on from the row that is named as its parent."""
+        if parents:
+            self.model.keep_rows(parents, self._shared_length)
+        self.continuations = continuations
+
+    def drop_stopped(self) -> None:
+        """Take the continuations that have stopped out of the batch."""
+        rows = [row for row, each in enumerate(self.continuations) if not each.output.stopped_by]
+        if len(rows) < len(self.continuations):
+            self.reorder(rows, [self.continuations[row] for row in rows])
+
+    def slide_window(self) -> Iterator[None]:
+        """Make room in a full context: prefill only the latest tokens, pausing after each chunk."""
+        length = len(self.continuations[0].tokens)
+        self._window_start = length - self._prompt_cache.window_size
+        self._shared_length = 0
+        self.model.truncate(0)
+        for start in range(self._window_start, length - 1, PREFILL_CHUNK):
+            end = min(start + PREFILL_CHUNK, length - 1)
+            self.model.prefill([each.tokens[start:end] for each in self.continuations])
+            yield
+
+    def save_to_cache(self, only_row: Continuation) -> None:
+        """Hand the model to the prompt cache, unless that has gone on to another prompt."""
+        if self._prompt_cache.version == self._forked_version:
+            self._prompt_cache.adopt(self.model, only_row.tokens[self._window_start :])
+
+
+def generate(
+    prompt_cache: PromptCache,
+    prompt: str,
+    sampler: Sampler,
+    stop_conditions: Sequence[StopCondition],
+    *,
+    rows: int = 1,
+    avoided: CorpusIndex | None = None,
+) -> Generator[list[Continuation], None, None]:
+    """Sample continuations of a prompt until all have stopped. None copies from `avoided`.
+
+    After each step it yields those that gained a token. Between chunks of prefill it yields none.
+    """
+    is_seeded = sampler.settings.seed is not None
+    tokens = prompt_cache.encode_prompt(prompt, deterministic=is_seeded)
+    tokens, options = take_back(tokens, prompt_cache.vocabulary)
+    for _ in prompt_cache.prefill(tokens[:-1], deterministic=is_seeded):
+        yield []
+    # There is no pause from here to the fork, so the cache still holds this prompt.
+    token_bytes = prompt_cache.vocabulary.token_bytes
+    penalty = sampler.settings.repetition_penalty
+    continuations = []
+    for index, healing in enumerate(_choose_healing(options, prompt_cache, tokens, sampler, rows)):
+        detokenizer = Detokenizer(token_bytes, healing.prompt_bytes if healing else 0)
+        processor = _make_processor(tokens, token_bytes, healing, penalty, avoided)
+        continuations.append(Continuation(tokens, detokenizer, processor, stop_conditions, index))
+    decoder = BatchDecoder(prompt_cache, continuations)
+    try:
+        while decoder.continuations:
+            if decoder.model.length == decoder.model.context:
+                for _ in decoder.slide_window():
+                    yield []
+            decoder.step(sampler)
+            yield decoder.continuations
+            decoder.drop_stopped()
+    finally:
+        # The next prompt is likely to include what was just written.
+        if rows == 1 and not is_seeded:
+            decoder.save_to_cache(continuations[0])
+
+
+def _choose_healing(
+    options: list[HealingOption],
+    prompt_cache: PromptCache,
+    prompt: list[int],
+    sampler: Sampler,
+    rows: int,
+) -> Sequence[HealingOption | None]:
+    """Draw a healing option for each row, by how likely the model finds it."""
+    if not options:
+        return [None] * rows
+    if len(options) == 1:
+        return options * rows
+    logit_mask = prompt_cache.vocabulary.logit_mask
+    scores = option_log_probabilities(options, prompt_cache.model, prompt[-1], logit_mask)
+    return [options[choice] for choice in sampler(np.tile(scores, (rows, 1)))]
+
+
+def _make_processor(
+    prompt: list[int],
+    token_bytes: list[bytes],
+    healing: HealingOption | None,
+    penalty: float,
+    avoided: CorpusIndex | None,
+) -> LogitProcessor:
+    """Compose the logit processors of one continuation."""
+    processors: list[LogitProcessor] = []
+    if penalty > 1:
+        processors.append(PhrasePenalty(prompt, token_bytes, penalty))
+    if avoided:
+        skip_bytes = healing.prompt_bytes if healing else 0
+        processors.append(CopyGuard(avoided, token_bytes, skip_bytes))
+    # A chain of one would only add calls to every token.
+    processor = processors[0] if len(processors) == 1 else ProcessorChain(processors)
+    return TokenHealing(healing, then=processor) if healing else processor
+
+
+def _redraw(rejected: int, logits: Logits, processor: LogitProcessor, sampler: Sampler) -> int:
+    """Ban tokens in logits (vocabulary,) and draw again, until one is accepted or is the last."""
+    token = rejected
+    while np.isfinite(logits).sum() > 1:
+        logits[token] = -np.inf
+        [token] = sampler(logits[None])
+        if not processor.rejects(token, is_redraw=True):
+            break
+    return token

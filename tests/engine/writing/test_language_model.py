@@ -1,0 +1,168 @@
+"""The protocol, as one GPT and as a mixture implement it, and the decoder that either can drive."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+
+from engine.model.config import preset_config
+from engine.model.gpt import GPT
+from engine.settings import WritingSettings
+from engine.text.tokenizer import CharacterTokenizer
+from engine.writing.alternatives import WordSearch
+from engine.writing.decoder import generate
+from engine.writing.language_model import GPTLanguageModel
+from engine.writing.prompt_cache import PromptCache
+from engine.writing.sampling import Sampler
+from engine.writing.stopping import MaxLength, StopString
+
+TOKENIZER = CharacterTokenizer("abcdefghijklmn ")
+CONTEXT = 24
+
+
+class Mixture:
+    """The sum of several models' logits: a product of experts."""
+
+    def __init__(self, models):
+        self.models = models
+        self.vocab_size = models[0].vocab_size
+        self.context = min(model.context for model in models)
+        self.row_bytes = sum(model.row_bytes for model in models)
+
+    @property
+    def length(self):
+        return self.models[0].length
+
+    def prefill(self, tokens):
+        for model in self.models:
+            model.prefill(tokens)
+
+    def step(self, tokens):
+        return sum(model.step(tokens) for model in self.models)
+
+    def forward(self, tokens):
+        return sum(model.forward(tokens) for model in self.models)
+
+    def truncate(self, length):
+        for model in self.models:
+            model.truncate(length)
+
+    def fork(self, rows, max_length=None):
+        return Mixture([model.fork(rows, max_length) for model in self.models])
+
+    def keep_rows(self, rows, shared_length=0):
+        for model in self.models:
+            model.keep_rows(rows, shared_length)
+
+
+@torch.no_grad()
+def random_gpt(preset, context):
+    torch.manual_seed(0)
+    config = preset_config(
+        preset, vocabulary=len(TOKENIZER), layers=2, heads=2, width=16, context=context
+    )
+    gpt = GPT(config)
+    for parameter in gpt.parameters():  # Large weights make the logits depend on every token.
+        parameter.normal_(std=0.4)
+    return gpt
+
+
+@pytest.fixture(scope="module", params=["one model", "mixture"])
+def gpts(request):
+    first = random_gpt("auto", CONTEXT)
+    return [first] if request.param == "one model" else [first, random_gpt("char-gpt", 32)]
+
+
+@pytest.fixture
+def model(gpts):
+    models = [GPTLanguageModel(gpt) for gpt in gpts]
+    return Mixture(models) if len(models) > 1 else models[0]
+
+
+@pytest.fixture
+def tokens():
+    return np.random.default_rng(0).integers(1, len(TOKENIZER), (3, 12))
+
+
+@torch.no_grad()
+def uncached(gpts, rows):
+    """Return the logits (rows, positions, vocabulary) from plain forward passes."""
+    return sum(gpt(torch.tensor(rows)) for gpt in gpts).numpy()
+
+
+def test_logits_for_several_positions_equal_stepping(model, gpts, tokens):
+    together = model.fork(3)
+    together.prefill(tokens[:, :5].tolist())
+    logits = together.forward(tokens[:, 5:].tolist())
+    stepping = model.fork(3)
+    steps = np.stack([stepping.step(column) for column in tokens.T.tolist()], axis=1)
+    assert together.length == stepping.length == 12
+    np.testing.assert_allclose(logits, steps[:, 5:], atol=1e-4)
+    np.testing.assert_allclose(steps, uncached(gpts, tokens), atol=1e-4)
+
+
+def test_truncating_equals_never_having_read(model, gpts, tokens):
+    kept, dropped, _ = tokens.tolist()
+    model.prefill([kept[:4] + dropped])
+    model.truncate(4)
+    np.testing.assert_allclose(model.forward([kept[4:]]), uncached(gpts, [kept])[:, 4:], atol=1e-4)
+    with pytest.raises(ValueError, match="cannot truncate"):
+        model.truncate(13)
+
+
+def test_a_fork_is_independent_and_its_rows_can_be_reordered(model, gpts, tokens):
+    tokens[:, :4] = tokens[0, :4]
+    model.prefill(tokens[:1, :4].tolist())
+    fork = model.fork(3, max_length=12)
+    model.truncate(0)
+    model.prefill([[1] * 8])
+    fork.prefill(tokens[:, 4:11].tolist())
+    fork.keep_rows([2, 0, 2], shared_length=4)
+    kept = tokens[[2, 0, 2]]
+    expected = uncached(gpts, kept)[:, -1]
+    np.testing.assert_allclose(fork.step(kept[:, -1].tolist()), expected, atol=1e-4)
+
+
+def test_every_row_is_sampled_from_its_own_logits_even_past_the_context(model, gpts):
+    seen = []
+
+    class Recording(Sampler):
+        def __call__(self, logits):
+            seen.append(logits.copy())
+            return super().__call__(logits)
+
+    cache = PromptCache(model, TOKENIZER)
+    sampler = Recording(WritingSettings(temperature=3, repetition_penalty=1, seed=0))
+    steps = generate(cache, "a bad", sampler, [StopString("a"), MaxLength(60)], rows=40)
+    window = 4
+    sizes = []
+    for step in filter(None, steps):
+        window = cache.window_size if window == CONTEXT else window + 1
+        rows = [row.tokens[-window - 1 : -1] for row in step]
+        expected = uncached(gpts, rows)[:, -1] + cache.vocabulary.logit_mask
+        np.testing.assert_allclose(seen[-1], expected, atol=1e-4)
+        sizes.append(len(step))
+    assert sizes[0] > sizes[CONTEXT] > 1  # Some rows stopped early, and several slid.
+
+
+def test_what_was_written_past_the_context_is_cached_truly(model, gpts):
+    cache = PromptCache(model, TOKENIZER)
+    steps = generate(cache, "a bad", Sampler(WritingSettings(temperature=3)), [])
+    *_, [row] = islice(filter(None, steps), 2 * CONTEXT)
+    steps.close()
+    held = row.tokens[-cache.model.length - 1 : -1]
+    assert len(held) >= cache.window_size
+    assert list(cache.prefill([*held[:-2], 1])) == []  # It has no need to pause.
+    expected = uncached(gpts, [[*held[:-2], 1, 2]])[:, -1]
+    np.testing.assert_allclose(cache.model.step([2]), expected, atol=1e-4)
+
+
+def test_alternatives_have_the_probabilities_that_the_model_gives(model, gpts):
+    *_, found = WordSearch(PromptCache(model, TOKENIZER)).run("a bad", " cab", temperature=1)
+    assert len(found.words) >= 8
+    for word, probability in found.words:
+        tokens = TOKENIZER.encode(f"a bad{word} ").tolist()
+        logits = torch.tensor(uncached(gpts, [tokens[:-1]])[0, 4:, 1:])  # Token 0 is banned.
+        steps = logits.softmax(-1).gather(1, torch.tensor(tokens[5:])[:, None] - 1)
+        assert probability == pytest.approx(steps.prod().item(), rel=1e-3)
