@@ -1,1 +1,1 @@
-"""The window and the command line: two thin consumers of the engine."""
+"""The window and the command line: two consumers of the engine."""

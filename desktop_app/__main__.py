@@ -10,7 +10,7 @@ COMMANDS = ("train", "write", "score", "read", "models", "export", "import")
 
 
 def wants_window(arguments: list[str]) -> bool:
-    """Even for a file that is missing, since a file manager has no console to say so in."""
+    """Tell files to open from a command. A missing file counts: a file manager has no console."""
     if any(each.startswith("-") for each in arguments):
         return False
     if not arguments:
@@ -27,7 +27,7 @@ def main() -> int:
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     arguments = sys.argv[1:]
     if wants_window(arguments):
-        from desktop_app.app import run
+        from desktop_app.ui.app import run
 
         return run([Path(each) for each in arguments])
     from desktop_app.cli.main import run_command

@@ -17,17 +17,17 @@ def exit_on_interrupt() -> None:
 
 @contextmanager
 def stop_on_interrupt() -> Iterator[Event]:
-    """Set an event instead, so that the work can keep what it has. A second Ctrl+C exits."""
+    """Make Ctrl+C set an event, so that the work can keep what it has. A second one exits."""
     stop = Event()
 
-    def request(number: int, _: object) -> None:
+    def request_stop(number: int, _frame: object) -> None:
         stop.set()
-        signal.signal(number, earlier[number])
+        signal.signal(number, previous_handlers[number])
 
-    numbers: tuple[int, ...] = signal.SIGINT, signal.SIGTERM
-    earlier = {number: signal.signal(number, request) for number in numbers}
+    numbers: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM)
+    previous_handlers = {number: signal.signal(number, request_stop) for number in numbers}
     try:
         yield stop
     finally:
-        for number, handler in earlier.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)

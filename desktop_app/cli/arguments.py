@@ -11,7 +11,7 @@ from engine.errors import UnderstudyError
 from engine.settings import DEVICES, EXPORT_FORMATS, EXTENTS, PRESETS, WritingSettings
 from engine.text.corpus import Form
 
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
+_SECONDS_PER_UNIT = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -19,9 +19,9 @@ class _Parser(argparse.ArgumentParser):
         raise UnderstudyError(f"{message} (see {self.prog} --help)")
 
 
-def _duration(text: str) -> float:
+def _parse_duration(text: str) -> float:
     if match := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([smh]?)", text.strip().lower()):
-        return float(match[1]) * _UNITS[match[2]]
+        return float(match[1]) * _SECONDS_PER_UNIT[match[2]]
     raise argparse.ArgumentTypeError(f"“{text}” is not a time such as 90s, 10m or 2h")
 
 
@@ -39,26 +39,26 @@ def build_parser() -> argparse.ArgumentParser:
     read = commands.add_parser("read", help="print the text as training sees it")
     models = commands.add_parser("models", help="list the saved models")
     export = commands.add_parser("export", help="save a model for another computer or program")
-    adopt = commands.add_parser("import", help="add a model file to the library")
+    import_ = commands.add_parser("import", help="add a model file to the library")
     train.add_argument("paths", nargs="*", type=Path, metavar="PATH")
     read.add_argument("paths", nargs="+", type=Path, metavar="PATH")
-    for command in write, score, export:
+    for command in (write, score, export):
         command.add_argument("model", metavar="MODEL", help="a name, or a model file's path")
     score.add_argument("file", type=Path, metavar="FILE")
     export.add_argument("destination", type=Path, metavar="DEST", help="a file, or a folder for hf")
     export.add_argument("--format", choices=EXPORT_FORMATS, default=EXPORT_FORMATS[0])
     export.add_argument("--replace", action="store_true", help="if DEST exists")
-    adopt.add_argument("file", type=Path, metavar="FILE")
-    adopt.add_argument("--name", help="in the library (default: the file's)")
+    import_.add_argument("file", type=Path, metavar="FILE")
+    import_.add_argument("--name", help="in the library (default: the file's)")
     _add_training_options(train)
     _add_writing_options(write)
-    for command in train, read:
+    for command in (train, read):
         _add_reading_options(command)
-    for command in train, write:
+    for command in (train, write):
         command.add_argument("--seed", type=int, metavar="N", help="makes the result repeatable")
-    for command in train, write, score:
+    for command in (train, write, score):
         command.add_argument("--device", choices=DEVICES, default="auto")
-    for command in train, write, score, models:
+    for command in (train, write, score, models):
         command.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
@@ -76,7 +76,7 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
     model.add_argument("--name", help="of the new model")
     model.add_argument("--resume", metavar="MODEL", help="finish, train longer, or add texts")
     budget = train.add_mutually_exclusive_group()
-    budget.add_argument("--time", type=_duration, help="such as 90s, 10m or 2h (default: 1m)")
+    budget.add_argument("--time", type=_parse_duration, help="such as 90s, 10m or 2h (default: 1m)")
     budget.add_argument("--steps", type=int, metavar="N", help="plan without the clock")
     sizes = ", ".join(f"{name} ({base.size / 1e6:.0f} MB)" for name, base in BASES.items())
     train.add_argument(
@@ -84,32 +84,32 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
     )
     advanced = train.add_argument_group("advanced (chosen for you unless given)")
     advanced.add_argument("--preset", choices=PRESETS)
-    for size in "layers", "heads", "width", "context":
+    for size in ("layers", "heads", "width", "context"):
         advanced.add_argument(f"--{size}", type=int, metavar="N")
     advanced.add_argument("--dropout", type=float, metavar="RATE")
     advanced.add_argument("--no-bias", action="store_true", help="for subword-gpt")
 
 
 def _add_writing_options(write: argparse.ArgumentParser) -> None:
-    usual = WritingSettings()
+    defaults = WritingSettings()
     write.add_argument(
         "--prompt", default="", metavar="TEXT", help="to continue, or to start items"
     )
     amount = write.add_mutually_exclusive_group()
-    amount.add_argument("--length", type=int, default=usual.length, metavar="CHARACTERS")
-    amount.add_argument("--extent", choices=EXTENTS[1:], default=usual.extent)
+    amount.add_argument("--length", type=int, default=defaults.length, metavar="CHARACTERS")
+    amount.add_argument("--extent", choices=EXTENTS[1:], default=defaults.extent)
     write.add_argument("--count", type=int, metavar="N", help="continuations, or items of a list")
     write.add_argument("--longest-item", type=int, metavar="CHARACTERS")
     write.add_argument("--stop", default="", metavar="TEXT", help="end just before this text")
     write.add_argument("--avoid-copying", action="store_true", help="of the training text")
     sampling = write.add_argument_group("sampling")
     sampling.add_argument("--top-k", type=int, metavar="K", help="only the K likeliest tokens")
-    for name, letter, about in (
+    for name, metavar, about in (
         ("temperature", "T", "0 always takes the likeliest token"),
         ("top-p", "P", "only the likeliest tokens that add up to P"),
         ("min-p", "P", "only tokens at least P times as likely as the best"),
         ("repetition-penalty", "R", "for each word of a repeated phrase; 1 is none"),
     ):
-        default = getattr(usual, name.replace("-", "_"))
-        about += f" (default: {default or 'to suit the model'})"
-        sampling.add_argument(f"--{name}", type=float, default=default, metavar=letter, help=about)
+        default = getattr(defaults, name.replace("-", "_"))
+        text = f"{about} (default: {default or 'to suit the model'})"
+        sampling.add_argument(f"--{name}", type=float, default=default, metavar=metavar, help=text)

@@ -16,7 +16,7 @@ def print_json(result: object) -> None:
 
 
 def tell(message: str) -> None:
-    """One line of progress or trouble. It never stops the work, even if nobody is listening."""
+    """Print one line to standard error. This never stops the work, even if nobody is listening."""
     line = "".join(letter if letter.isprintable() else " " for letter in message)
     try:
         print(line, file=sys.stderr, flush=True)

@@ -16,14 +16,14 @@ COMMANDS = {
     "write": writing.write,
     "read": reading.read,
     "score": models.score,
-    "models": models.models,
+    "models": models.list_models,
     "export": models.export,
-    "import": models.import_file,
+    "import": models.import_model,
 }
 
 
 def _is_closed_pipe(error: Exception) -> bool:
-    """Windows reports one as an invalid argument."""
+    """Recognise a closed pipe, which Windows reports as an invalid argument."""
     codes = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,)
     return isinstance(error, OSError) and error.errno in codes and error.filename is None
 

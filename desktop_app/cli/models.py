@@ -9,7 +9,7 @@ from desktop_app.cli.console import print_json, tell
 from desktop_app.interrupts import stop_on_interrupt
 from engine.events import Transfer
 from engine.library.record import read_record
-from engine.library.shelf import Library
+from engine.library.shelf import Library, SavedModel
 from engine.library.vocabulary import describe_vocabulary
 
 
@@ -25,25 +25,32 @@ def score(options: Namespace) -> None:
         print(f"{result.bits_per_byte:.4f} bits per byte over {result.bytes:,} bytes")
 
 
-def models(options: Namespace) -> None:
-    rows = []
-    for model in Library().models():
-        row: dict[str, object] = {"name": model.name, "path": str(model.path)}
-        if record := model.record:
-            row |= {key: value for key, value in asdict(record).items() if key != "curve"}
-            about = f"{record.bits_per_byte:.3f} bits per byte, {record.seconds:.0f} s. "
-            about += record.verdict if record.status == "finished" else "Unfinished"
-        else:
-            row["problem"] = about = model.problem
-        rows.append(row)
-        if not options.json:
-            print(f"{model.name}\t{about}")
+def list_models(options: Namespace) -> None:
+    models = Library().models()
     if options.json:
-        print_json(rows)
+        print_json([_as_json(model) for model in models])
+    else:
+        for model in models:
+            print(f"{model.name}\t{_describe(model)}")
 
 
-def _transfer(steps: Generator[Transfer, None, None]) -> None:
-    """Run it. Ctrl+C cancels it and clears up, unless it has finished."""
+def _as_json(model: SavedModel) -> dict[str, object]:
+    row: dict[str, object] = {"name": model.name, "path": str(model.path)}
+    if model.record is None:
+        return row | {"problem": model.problem}
+    return row | {key: value for key, value in asdict(model.record).items() if key != "curve"}
+
+
+def _describe(model: SavedModel) -> str:
+    record = model.record
+    if record is None:
+        return model.problem
+    verdict = record.verdict if record.status == "finished" else "Unfinished"
+    return f"{record.bits_per_byte:.3f} bits per byte, {record.seconds:.0f} s. {verdict}"
+
+
+def _run_transfer(steps: Generator[Transfer, None, None]) -> None:
+    """Run an export or an import. Ctrl+C cancels it and clears up, unless it has finished."""
     with stop_on_interrupt() as stop, closing(steps):
         for progress in steps:
             if stop.is_set() and progress.done < progress.total:
@@ -55,16 +62,16 @@ def export(options: Namespace) -> None:
 
     from engine.library import export
 
-    _transfer(export.export(path, options.destination, options.format, options.replace))
+    _run_transfer(export.export(path, options.destination, options.format, replace=options.replace))
     print(f"Exported “{path.stem}” to “{options.destination}”.")
     tell(describe_vocabulary(path))
 
 
-def import_file(options: Namespace) -> None:
-    read_record(options.file)
+def import_model(options: Namespace) -> None:
+    read_record(options.file)  # Refuses a damaged file before torch is imported.
     name = Library().suggest_name(options.file.stem) if options.name is None else options.name
 
-    from engine.library.importing import import_model
+    from engine.library import importing
 
-    _transfer(import_model(options.file, name))
+    _run_transfer(importing.import_model(options.file, name))
     print(f"Imported “{name}”.")

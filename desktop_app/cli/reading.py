@@ -13,18 +13,19 @@ from engine.text.documents import Document, Skipped, Source
 from engine.text.reading import read_sources
 
 
-def _expand(path: Path) -> list[Path]:
-    """No shell on Windows expands * and ?. Square brackets are only ever part of a name."""
+def _expand_wildcards(path: Path) -> list[Path]:
+    """Expand * and ?, as no shell on Windows does. Square brackets are only ever part of a name."""
     pattern = str(path).replace("[", "[[]")
     matches = [] if os.path.lexists(path) else sorted(glob.glob(pattern))  # noqa: PTH207
-    return [*map(Path, matches)] or [path]
+    return [Path(match) for match in matches] or [path]
 
 
-def read_corpus(options: Namespace, form: Form | None, minimum: int) -> Corpus:
-    """A file that was named must be usable. One found in a folder is reported and passed over."""
-    paths = [match for path in options.paths for match in _expand(path)]
-    sources = [Source(path, options.encoding, options.column) for path in paths]
-    documents, remarks = [], []
+def read_corpus(options: Namespace, form: Form | None, *, minimum: int) -> Corpus:
+    """Read the paths. A named file must be usable, but one found in a folder may be skipped."""
+    paths = [match for path in options.paths for match in _expand_wildcards(path)]
+    sources = [Source(path, encoding=options.encoding, column=options.column) for path in paths]
+    documents = []
+    remarks = []
     for result in read_sources(sources, verbatim=options.verbatim):
         if isinstance(result, Document):
             documents.append(result)

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 from PySide6.QtCore import Qt, QTimer
 
-from desktop_app import app
-from desktop_app.window import Window
-from desktop_app.worker import Job
+from desktop_app.core.worker import Lane
+from desktop_app.ui import app
+from desktop_app.ui.window import MainWindow
 
 TICK_MILLISECONDS = 10
 
@@ -24,8 +24,8 @@ class Driver:
         self._longest_gap = 0.0
         self.figures: dict[str, float] = {}
 
-    def open_window(self, _paths: object) -> Window:
-        self._window = Window()
+    def open_window(self, _paths: object) -> MainWindow:
+        self._window = MainWindow()
         self._script = self._steps(self._window)
         self._awaited = next(self._script)
         self._last_tick = time.perf_counter()
@@ -41,17 +41,19 @@ class Driver:
                 self._awaited = next(self._script)
             except Exception as error:  # The app would only show it, and wait for ever.
                 if not isinstance(error, StopIteration):
-                    print(repr(error), *self._window.notices.messages(), file=sys.stderr)
+                    messages = self._window.state.notifications.messages()
+                    print(repr(error), *messages, file=sys.stderr)
                 app.QApplication.exit(0 if isinstance(error, StopIteration) else 1)
         self._last_tick = time.perf_counter()
 
     def _stall(self) -> float:
         """In milliseconds, since this was last asked."""
-        gap, self._longest_gap = self._longest_gap, 0.0
+        gap = self._longest_gap
+        self._longest_gap = 0.0
         return 1000 * gap - TICK_MILLISECONDS
 
-    def _steps(self, window: Window) -> Script:
-        yield lambda: window.models.listed
+    def _steps(self, window: MainWindow) -> Script:
+        yield lambda: window.state.library.is_listed
         for part in self._parts:
             yield from getattr(self, f"_time_{part}")(window)
 
@@ -67,7 +69,7 @@ def after(seconds: float) -> Callable[[], bool]:
     return lambda: time.perf_counter() > end
 
 
-def worker_is_free(window: Window) -> Script:
-    ends: list[str] = []
-    window.model_worker.start(Job((step for step in ()), print, ends.append))
-    yield lambda: ends
+def worker_is_free(window: MainWindow) -> Script:
+    no_steps = (step for step in ())
+    job = window.state.model_worker.submit(no_steps, Lane.BACKGROUND)
+    yield lambda: not job.is_running

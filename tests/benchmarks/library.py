@@ -12,9 +12,9 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from desktop_app.theme import follow_system_theme
-from desktop_app.training.trainer import Lesson
-from desktop_app.window import Window
+from desktop_app.core.training.controller import TrainingRequest
+from desktop_app.ui.theme import follow_system_theme
+from desktop_app.ui.window import MainWindow
 from engine.library.shelf import Library, training_folder
 from engine.library.stored_text import save_corpus
 from engine.settings import TrainingSettings
@@ -36,7 +36,8 @@ def fill(corpus):
 
 def measure(name, begin, is_over):
     """The lateness of a timer is the UI thread's stall."""
-    loop, ticks = QEventLoop(), [time.perf_counter()]
+    loop = QEventLoop()
+    ticks = [time.perf_counter()]
 
     def tick():
         ticks.append(time.perf_counter())
@@ -54,24 +55,29 @@ def measure(name, begin, is_over):
 
 
 def use(window, corpus):
-    models, roll, refreshes = window.models, window.models.list, []
+    library = window.state.library
+    model_list = window.library_panel.model_list
+    actions = window.library_actions
+    refreshes = []
 
     def select_next():
-        roll.setCurrentRow(roll.currentRow() + 1)
-        return roll.currentRow() == MODELS - 1 or roll.currentRow() < 0
+        model_list.setCurrentRow(model_list.currentRow() + 1)
+        return model_list.currentRow() == MODELS - 1 or model_list.currentRow() < 0
 
-    measure("Showing the window and listing", window.show, lambda: models.listed)
-    models.refreshed.connect(lambda: refreshes.append(None))
-    measure("Listing again", models.refresh, lambda: refreshes)
-    measure("Going through all the models", lambda: roll.setCurrentRow(0), select_next)
-    measure("Opening the details", models.show_details, lambda: models.details.title.text())
-    measure("Going through them with details", lambda: roll.setCurrentRow(0), select_next)
-    models.details.close()
-    roll.setCurrentItem(roll.findItems("Large", Qt.MatchFlag.MatchExactly)[0])
-    measure("Duplicating 100 MB of text", models.care.duplicate, lambda: models.has("Large copy"))
-    lesson = Lesson("New", TrainingSettings(seconds=10), corpus, new=True)
-    trainer = window.trainer
-    measure("Training for 10 s", lambda: trainer.start(lesson), lambda: not trainer.running)
+    measure("Showing the window and listing", window.show, lambda: library.is_listed)
+    library.refreshed.connect(lambda: refreshes.append(None))
+    measure("Listing again", library.refresh, lambda: refreshes)
+    measure("Going through all the models", lambda: model_list.setCurrentRow(0), select_next)
+    measure("Opening the details", actions.show_details, lambda: actions.details.title.text())
+    measure("Going through them with details", lambda: model_list.setCurrentRow(0), select_next)
+    actions.details.close()
+    model_list.setCurrentItem(model_list.findItems("Large", Qt.MatchFlag.MatchExactly)[0])
+    measure(
+        "Duplicating 100 MB of text", library.duplicate_selected, lambda: library.find("Large copy")
+    )
+    request = TrainingRequest("New", TrainingSettings(seconds=10), corpus, is_new=True)
+    training = window.state.training
+    measure("Training for 10 s", lambda: training.start(request), lambda: not training.is_running)
 
 
 def main():
@@ -85,8 +91,9 @@ def main():
         assert len(Library().models()) == MODELS
         sys.setswitchinterval(0.001)  # As the app does.
         follow_system_theme(QApplication([]))
-        use(window := Window(), corpus)
-        window.join_workers()
+        window = MainWindow()
+        use(window, corpus)
+        window.state.shut_down()
 
 
 if __name__ == "__main__":

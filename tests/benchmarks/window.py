@@ -17,10 +17,11 @@ import psutil
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QTextCursor
 
-from desktop_app import app
-from desktop_app.training.dialog import TextDialog
-from desktop_app.training.trainer import Lesson
-from desktop_app.window import Window
+from desktop_app.core.training.controller import TrainingRequest
+from desktop_app.ui import app
+from desktop_app.ui.actions import ActionId
+from desktop_app.ui.training.dialogs import SourceDialog
+from desktop_app.ui.window import MainWindow
 from engine.files import data_directory
 from engine.library.shelf import Library
 from engine.settings import TrainingSettings
@@ -33,9 +34,10 @@ from tests.benchmarks.driver import Driver, Script, after, worker_is_free
 FIRST_FRAME = """
 import os, time
 from PySide6.QtCore import QTimer
-from desktop_app import __main__, window
+from desktop_app import __main__
+from desktop_app.ui import window
 def report(): print(time.time(), flush=True); os._exit(0)
-window.Window.paintEvent = lambda *_: QTimer.singleShot(0, report)
+window.MainWindow.paintEvent = lambda *_: QTimer.singleShot(0, report)
 __main__.main()
 """
 PARTS = ("training", "editing", "writing", "memory")
@@ -63,62 +65,65 @@ def command_line_speed(text: Path, seconds: int) -> float:
 class Benchmark(Driver):
     def __init__(self, arguments: argparse.Namespace) -> None:
         super().__init__(arguments.parts)
-        self._text, self._seconds = arguments.text, arguments.seconds
+        self._text = arguments.text
+        self._seconds = arguments.seconds
         self._base = arguments.base
         found = read_sources([Source(self._text)])
         self._corpus = assemble([each for each in found if isinstance(each, Document)])
 
-    def _time_training(self, window: Window) -> Script:
-        trainer, figures = window.trainer, self.figures
+    def _time_training(self, window: MainWindow) -> Script:
+        training = window.state.training
+        figures = self.figures
         command = command_line_speed(self._text, self._seconds)
         yield from self._start_training(window)
         self._stall()
-        yield lambda: not trainer.running
+        yield lambda: not training.is_running
         figures["Longest stall while training (ms)"] = self._stall()
-        assert trainer.result
-        speed = trainer.result.tokens / trainer.result.seconds
+        assert training.result
+        speed = training.result.tokens / training.result.seconds
         figures["Training in the window (tokens a second)"] = speed
         figures["Training on the command line (tokens a second)"] = command
         figures["Window against command line (%)"] = 100 * speed / command
         yield from self._start_training(window)
-        yield lambda: window.training.bar.value() >= window.training.bar.maximum() / 4
+        yield lambda: window.training_panel.bar.value() >= window.training_panel.bar.maximum() / 4
         yield from self._stop(window, "training")
 
-    def _time_editing(self, window: Window) -> Script:
+    def _time_editing(self, window: MainWindow) -> Script:
         yield from self._train_briefly(window, "Editing")
         yield from self._stream(window, "an empty page")
         data = self._text.read_bytes()
         data = (data * (BOOK_BYTES // len(data) + 1))[:BOOK_BYTES].decode(errors="ignore").encode()
         (book := data_directory() / "book.txt").write_bytes(data)
-        window.page.load("")
+        window.state.buffer.load("")
         yield after(0.5)
         self._stall()
         with self._timing("Opening 2 MB (ms)"):
             window.open(book)
-            yield lambda: window.files.source == book
+            yield lambda: window.state.document.file.path == book
             window.repaint()
         yield after(0.5)
         self.figures["Longest stall while opening 2 MB (ms)"] = self._stall()
         window.page.moveCursor(QTextCursor.MoveOperation.End)
         yield from self._stream(window, "2 MB")
         with self._timing("Saving 2 MB (ms)"):
-            assert window.files.save()
-        window.files.new()
+            assert window.state.document.save()
+        window.state.document.new()
 
-    def _time_writing(self, window: Window) -> Script:
+    def _time_writing(self, window: MainWindow) -> Script:
         names = ["First", "Second"]
         for name in names:
             yield from self._train_briefly(window, name)
         prompt = self._text.read_text(encoding="utf-8")[:20_000]
-        window.page.load(prompt)
+        window.state.buffer.load(prompt)
         window.page.moveCursor(QTextCursor.MoveOperation.End)
-        window.writing.length.setCurrentText("A sentence")
-        after_pause, after_switch = [], []
+        window.writing_panel.length.setCurrentText("A sentence")
+        after_pause = []
+        after_switch = []
         for name in names * 3:
-            window.models.refresh(select=name)
-            yield lambda name=name: window.models.selected.name == name
+            window.state.library.refresh(select=name)
+            yield lambda name=name: window.state.library.selected.name == name
             after_switch.append((yield from _first_text(window)))
-            window.page.type(" And then")
+            window.page.type_text(" And then")
             yield after(PAUSE_SECONDS)
             after_pause.append((yield from _first_text(window)))
         for when, waits in (("a pause", after_pause), ("switching models", after_switch)):
@@ -132,62 +137,64 @@ class Benchmark(Driver):
             1000 * (time.process_time() - used) / IDLE_SECONDS
         )
 
-    def _time_memory(self, window: Window) -> Script:
-        window.writing.length.setCurrentText("A paragraph")
+    def _time_memory(self, window: MainWindow) -> Script:
+        window.writing_panel.length.setCurrentText("A paragraph")
         for number in range(1, ROUNDS + 1):
             yield from self._train_briefly(window, "Round")
-            window.page.load("It was")
+            window.state.buffer.load("It was")
             yield from _first_text(window)
             Library().delete("Round")
-            window.models.refresh()
-            yield lambda: not window.models.has("Round")
+            window.state.library.refresh()
+            yield lambda: not window.state.library.find("Round")
             if number == 1 or number % 10 == 0:
                 self.figures[f"Memory after round {number} (MB)"] = (
                     psutil.Process().memory_info().rss / 1e6
                 )
 
-    def _train_briefly(self, window: Window, name: str) -> Script:
+    def _train_briefly(self, window: MainWindow, name: str) -> Script:
         settings = TrainingSettings(steps=BRIEF_STEPS, base=self._base)
-        window.trainer.start(Lesson(name, settings, self._corpus, new=True))
-        yield lambda: not window.trainer.running
-        assert window.trainer.result
-        yield lambda: window.models.record and window.models.selected.name == name
+        window.state.training.start(TrainingRequest(name, settings, self._corpus, is_new=True))
+        yield lambda: not window.state.training.is_running
+        assert window.state.training.result
+        yield lambda: window.state.library.record and window.state.library.selected.name == name
         yield from worker_is_free(window)
 
-    def _stream(self, window: Window, place: str) -> Script:
-        window.writing.length.setCurrentText("Until I stop it")
+    def _stream(self, window: MainWindow, place: str) -> Script:
+        window.writing_panel.length.setCurrentText("Until I stop it")
         yield after(PAUSE_SECONDS)
-        window.commands["generate"].trigger()
+        window.commands[ActionId.GENERATE].trigger()
         self._stall()
         yield after(8)
-        assert window.author.running and window.desk.tints.runs
+        assert window.state.generation.is_running and window.state.generation.ranges.all
         self.figures[f"Longest stall while streaming into {place} (ms)"] = self._stall()
         yield from self._stop(window, f"streaming into {place}")
 
-    def _start_training(self, window: Window) -> Script:
+    def _start_training(self, window: MainWindow) -> Script:
         yield from worker_is_free(window)  # It loads torch while a person would choose files.
-        window.setup.new_model([self._text])
-        [dialog] = window.findChildren(TextDialog)
-        yield lambda: not dialog.chooser.reading
-        dialog.wait.amount.setValue(self._seconds)
-        dialog.wait.unit.setCurrentIndex(0)
-        dialog.start.click()
-        assert window.trainer.running, dialog.problem.text()
+        window.launcher.train_on_paths([self._text])
+        [dialog] = window.findChildren(SourceDialog)
+        yield lambda: not dialog.loader.is_reading
+        dialog.duration.amount.setValue(self._seconds)
+        dialog.duration.unit.setCurrentIndex(0)
+        dialog.submit_button.click()
+        assert window.state.training.is_running, dialog.error_label.text()
 
-    def _stop(self, window: Window, activity: str) -> Script:
+    def _stop(self, window: MainWindow, activity: str) -> Script:
         with self._timing(f"Delay of Stop while {activity} (ms)"):
-            window.commands["stop"].trigger()
-            yield lambda: not (window.trainer.running or window.author.running)
+            window.commands[ActionId.STOP].trigger()
+            state = window.state
+            yield lambda: not (state.training.is_running or state.generation.is_running)
             yield from worker_is_free(window)
 
 
-def _first_text(window: Window) -> Generator[Callable[[], object], None, float]:
+def _first_text(window: MainWindow) -> Generator[Callable[[], object], None, float]:
     """Generates, and returns the milliseconds until the page had some of it."""
-    started, length = time.perf_counter(), window.page.document().characterCount()
-    window.commands["generate"].trigger()
+    started = time.perf_counter()
+    length = window.page.document().characterCount()
+    window.commands[ActionId.GENERATE].trigger()
     yield lambda: window.page.document().characterCount() > length
     waited = time.perf_counter() - started
-    yield lambda: not window.author.running
+    yield lambda: not window.state.generation.is_running
     return 1000 * waited
 
 
@@ -202,7 +209,7 @@ def main() -> None:
         os.environ["UNDERSTUDY_HOME"] = home
         shown = statistics.median(seconds_to_show() for _ in range(5))
         driver = Benchmark(arguments)
-        with mock.patch.object(app, "Window", driver.open_window):
+        with mock.patch.object(app, "MainWindow", driver.open_window):
             if app.run([]):
                 sys.exit("The benchmark did not finish.")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

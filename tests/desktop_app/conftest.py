@@ -8,8 +8,8 @@ import pytest
 from PySide6.QtWidgets import QApplication
 from pytestqt.qtbot import QtBot
 
-from desktop_app.theme import follow_system_theme
-from desktop_app.window import Window
+from desktop_app.ui.theme import follow_system_theme
+from desktop_app.ui.window import MainWindow
 from tests.desktop_app.user import User
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -27,18 +27,19 @@ def launch(
     themed: None, qtbot: QtBot, monkeypatch: pytest.MonkeyPatch
 ) -> Iterator[Callable[..., User]]:
     """Each call is a new launch of the app on this test's data folder."""
-    windows: list[Window] = []
+    windows: list[MainWindow] = []
 
     def launch(*paths: Path) -> User:
-        windows.append(window := Window(paths))
+        window = MainWindow(paths)
+        windows.append(window)
         user = User(window, qtbot, monkeypatch)
         window.show()
-        user.wait(lambda: window.models.listed)
+        user.wait(lambda: window.state.library.is_listed)
         return user
 
     yield launch
     for window in windows:
-        window.join_workers()
+        window.state.shut_down()
         window.hide()
         window.deleteLater()
 

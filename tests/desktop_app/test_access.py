@@ -17,7 +17,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from desktop_app.writing.suggestions import Card
+from desktop_app.core.notifications import Topic
+from desktop_app.ui.actions import ActionId
+from desktop_app.ui.editor.suggestions import SuggestionCard
 
 CONTROLS = (
     QAbstractButton,
@@ -27,7 +29,7 @@ CONTROLS = (
     QLineEdit,
     QPlainTextEdit,
     QSlider,
-    Card,
+    SuggestionCard,
 )
 
 
@@ -74,18 +76,18 @@ def test_the_first_launch_and_the_training_dialog(user, prose_file):
 def test_the_window_with_everything_open(writer):
     window = writer.window
     writer.generate()
-    window.notices.warn("markup", "<b>bold</b>")
-    window.training.parentWidget().show()
+    window.state.notifications.warn(Topic.OPEN, "<b>bold</b>")
+    window.training_panel.parentWidget().show()
     writer.menu("replace")
     writer.menu("suggest")
-    writer.wait(lambda: not window.author.running)
+    writer.wait(lambda: not window.state.generation.is_running)
     _walk(writer, window)
 
 
 def test_no_two_commands_share_a_key(user):
-    commands = user.window.commands
-    keys = Counter(key.toString() for action in commands.values() for key in action.shortcuts())
+    actions = [user.window.commands[action_id] for action_id in ActionId]
+    keys = Counter(key.toString() for action in actions for key in action.shortcuts())
     assert [key for key, count in keys.items() if count > 1] == []
-    for menu in commands.menus.values():
+    for menu in [entry.menu() for entry in user.window.menuBar().actions()]:
         letters = re.findall("&(.)", " ".join(each.text() for each in menu.actions()).lower())
         assert len(letters) == len(set(letters)), (menu.title(), letters)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from desktop_app.cli.main import run_command
-from desktop_app.training import sample
+from desktop_app.core.resources import SAMPLE_TEXT
 from engine.events import Piece
 from engine.library.shelf import Library
 
@@ -63,11 +63,13 @@ def test_tune_export_import_and_write(result, understudy, prose_file, tiny_base,
 
 def test_copied_spans_count_code_points(result, tmp_path):
     line = "Naïve 🙂 sailors always said that the old boat would come home by itself.\n"
-    (file := tmp_path / "refrain.txt").write_text(line * 60, "utf-8")
+    file = tmp_path / "refrain.txt"
+    file.write_text(line * 60, "utf-8")
     result("train", file, "--name", "Parrot", "--steps", 150, "--seed", 0, "--verbatim")
     options = "write", "Parrot", "--temperature", 0, "--repetition-penalty", 1, "--length", 150
     written = result(*options)
-    [text], [spans] = written["texts"], written["copied"]
+    [text] = written["texts"]
+    [spans] = written["copied"]
     assert spans[0]["source"] == "refrain.txt" and spans[0]["end"] > 100
     assert all(text[span["start"] : span["end"]] in line * 60 for span in spans)
     assert result(*options, "--avoid-copying")["copied"] == [[]]
@@ -158,7 +160,7 @@ def test_ctrl_c_during_a_long_list_prints_the_items_so_far(understudy, monkeypat
             if isinstance(event, Piece) and event.index == 6:
                 signal.raise_signal(signal.SIGINT)
 
-    assert understudy("train", sample.PATH, "--name", "Inns", "--steps", 30)[0] == 0
+    assert understudy("train", SAMPLE_TEXT, "--name", "Inns", "--steps", 30)[0] == 0
     monkeypatch.setattr(Writer, "write", interrupting)
     status, output, _ = understudy("write", "Inns", "--count", 100_000, *options)
     items = json.loads(output)["texts"] if options else output.splitlines()

@@ -8,19 +8,19 @@ from PySide6.QtCore import QEvent, QPoint
 from PySide6.QtGui import QHelpEvent, QTextDocument
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from desktop_app.editor.spans import units
+from desktop_app.core.document.spans import utf16_length
 from engine.events import Copied
 from engine.library.shelf import Library, training_folder
 from engine.settings import TrainingSettings
 from engine.text.corpus import Corpus
 
 PASSAGE = "one two three four five six\nseven eight nine ten eleven"
-NEW = "🎈 " + "x" * (units(PASSAGE) - 4) + " "
+NEW = "🎈 " + "x" * (utf16_length(PASSAGE) - 4) + " "
 
 
 @pytest.fixture
 def reader(writer):
-    writer.page.type("😀 ")
+    writer.page.type_text("😀 ")
     grown = [
         Copied(0, len(NEW), len(NEW) + length, "<b>a.txt", "<i>before ", PASSAGE[:length], " after")
         for length in (39, len(PASSAGE))
@@ -38,23 +38,23 @@ def _underlined(user):
 
 def _share(user):
     QApplication.processEvents()
-    return user.window.status.share.text()
+    return user.window.status_bar.new_share.text()
 
 
 def test_marks_follow_edits_undo_and_redo(reader):
     assert _underlined(reader) == [PASSAGE] and "50% new" in _share(reader)
-    reader.page.select(0, 0)
-    reader.page.type("🙂\n")
+    reader.buffer.select(0, 0)
+    reader.page.type_text("🙂\n")
     assert _underlined(reader) == [PASSAGE]
-    start = units(reader.page.text()) - len(PASSAGE)
-    reader.page.select(start + 4, start + 7)
+    start = utf16_length(reader.buffer.text()) - len(PASSAGE)
+    reader.buffer.select(start + 4, start + 7)
     reader.type("2")
     assert _underlined(reader) == [PASSAGE[8:]]
-    reader.page.select(start + 17, start + 21)
+    reader.buffer.select(start + 17, start + 21)
     reader.type("5")
     assert _underlined(reader) == [] and "100% new" in _share(reader)
 
-    while reader.page.can_undo:
+    while reader.page.document().isUndoAvailable():
         reader.press("Ctrl+Z")
     assert _underlined(reader) == [] and "new" not in _share(reader)
     for _ in range(2):
@@ -63,9 +63,9 @@ def test_marks_follow_edits_undo_and_redo(reader):
 
 
 def test_changing_only_case_quotes_or_spacing_leaves_the_mark(reader):
-    start = units(reader.page.text()) - len(PASSAGE)
-    reader.page.select(start + 14, start + 29)
-    reader.page.type("“FOUR,”  five six  S")
+    start = utf16_length(reader.buffer.text()) - len(PASSAGE)
+    reader.buffer.select(start + 14, start + 29)
+    reader.page.type_text("“FOUR,”  five six  S")
     assert _underlined(reader) == ["one two three “FOUR,”  five six  Seven eight nine ten eleven"]
 
 
@@ -76,7 +76,7 @@ def test_a_passage_that_comes_again_is_marked_again(writer):
     for _ in range(2):
         _underlined(writer)
         assert len({mark.cursor.selectionEnd() for mark in writer.page.extraSelections()}) == 3
-        writer.page.select(len(PASSAGE) + 1, len(PASSAGE) + 1)
+        writer.buffer.select(len(PASSAGE) + 1, len(PASSAGE) + 1)
         writer.type("mine")
 
 
@@ -84,7 +84,8 @@ def test_a_source_is_shown_by_pointing_and_by_key(reader):
     reader.press("Left")
     point = reader.page.cursorRect().center()
     QApplication.sendEvent(reader.page.viewport(), QHelpEvent(QEvent.ToolTip, point, QPoint()))
-    (tip := QTextDocument()).setHtml(QToolTip.text())
+    tip = QTextDocument()
+    tip.setHtml(QToolTip.text())
     QToolTip.hideText()
     reader.press("F8")
     assert reader.page.textCursor().selectedText().startswith("one two")
@@ -99,11 +100,11 @@ def test_a_model_that_recites_is_caught_and_can_be_steered(launch):
     corpus = Corpus(text.encode(), "text", (("fox.txt", 0),), len(text.split()))
     list(train(corpus, "Parrot", TrainingSettings(steps=120, seed=1, device="cpu")))
     user = launch()
-    user.window.writing.creativity.setValue(0)
+    user.window.writing_panel.creativity.setValue(0)
     user.type("The quick")
     user.generate()
     assert _underlined(user) and "100%" not in _share(user)
-    user.window.writing.avoid_copying.click()
+    user.window.writing_panel.avoid_copying.click()
     user.press("Ctrl+R")
     user.finish_writing()
     assert not _underlined(user) and "100% new" in _share(user)

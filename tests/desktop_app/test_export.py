@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from desktop_app.models import chores
-from desktop_app.models.export import FORMATS, ExportDialog
+from desktop_app.ui.library.export_dialog import FORMATS, ExportDialog
+from engine.library.shelf import Library
 from engine.settings import EXPORT_FORMATS
 
 
@@ -26,55 +26,63 @@ def test_each_format_is_written_under_its_suffix(writer, tmp_path, kind):
 
 
 def test_nothing_is_replaced_unasked_and_an_export_comes_back(writer, tmp_path, model_name):
-    (path := tmp_path / f"{model_name}.understudy").write_text("precious")
+    path = tmp_path / f"{model_name}.understudy"
+    path.write_text("precious")
     writer.will_pick(path.with_suffix(""))
     dialog = _choose(writer, "understudy")
     writer.will_answer("Cancel")
     writer.click("Export…", dialog)
-    assert not dialog.errand.running and path.read_text() == "precious"
+    assert not dialog.task.is_running and path.read_text() == "precious"
     writer.will_answer("Replace")
     writer.click("Export…", dialog)
     writer.wait(lambda: "Exported" in writer.notices)
 
-    models = writer.window.models
+    library = writer.state.library
     writer.will_pick(path)
     writer.menu("import")
-    writer.wait(lambda: models.selected.name == f"{model_name} 2")
-    writer.wait(lambda: "did not come" in models.summary.sources.toolTip())
+    writer.wait(lambda: library.selected.name == f"{model_name} 2")
+    writer.wait(lambda: "did not come" in writer.window.library_panel.summary.sources.toolTip())
     writer.generate()
-    assert writer.page.text()
-    writer.menu("longer")
+    assert writer.buffer.text()
+    writer.menu("train_longer")
     assert writer.dialog().windowTitle() == "Add More Text"
 
 
 def test_a_failed_export_says_why_and_stays_open(writer, tmp_path):
     (tmp_path / "file").touch()
     writer.will_pick(tmp_path / "file" / "out.gguf")
-    writer.click("Export…", dialog := _choose(writer, "gguf"))
-    writer.wait(dialog.problem.text)
-    assert "out.gguf" in dialog.problem.text() and dialog.start.isEnabled()
+    dialog = _choose(writer, "gguf")
+    writer.click("Export…", dialog)
+    writer.wait(dialog.error_label.text)
+    assert "out.gguf" in dialog.error_label.text() and dialog.submit_button.isEnabled()
 
 
 def test_an_export_that_is_cancelled_during_its_write_replaces_nothing(
     writer, tmp_path, monkeypatch
 ):
-    writing, cancelled, fsync = threading.Event(), threading.Event(), os.fsync
+    writing = threading.Event()
+    cancelled = threading.Event()
+    fsync = os.fsync
 
     def slow_disk(file):
         writing.set()
         cancelled.wait(60)
         fsync(file)
 
-    (path := tmp_path / "out" / "mine.gguf").parent.mkdir()
+    path = tmp_path / "out" / "mine.gguf"
+    path.parent.mkdir()
     path.write_text("precious")
     monkeypatch.setattr(os, "fsync", slow_disk)
     writer.will_pick(path)
-    writer.click("Export…", dialog := _choose(writer, "gguf"))
+    dialog = _choose(writer, "gguf")
+    writer.click("Export…", dialog)
     writer.wait(writing.is_set)
     writer.click("Cancel export", dialog)
     cancelled.set()
     writer.wait(lambda: list(path.parent.iterdir()) == [path])
-    assert path.read_text() == "precious" and dialog.start.isEnabled() and not writer.notices
+    assert (
+        path.read_text() == "precious" and dialog.submit_button.isEnabled() and not writer.notices
+    )
 
 
 def test_the_dialog_says_what_an_export_shows(writer):
@@ -83,7 +91,8 @@ def test_the_dialog_says_what_an_export_shows(writer):
 
 
 def test_a_file_that_is_no_model_is_not_imported(user, tmp_path):
-    (path := tmp_path / "Letter.understudy").write_text("Dear reader")
-    user.window.models.import_file(path)
+    path = tmp_path / "Letter.understudy"
+    path.write_text("Dear reader")
+    user.state.library.import_model(path)
     user.wait(lambda: "Letter.understudy" in user.notices)
-    assert not chores.library().models()
+    assert not Library().models()

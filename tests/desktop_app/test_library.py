@@ -17,14 +17,15 @@ from PySide6.QtWidgets import (
     QSpinBox,
 )
 
-from desktop_app.models import care, chores, replay
-from desktop_app.models.card import DETAIL
-from desktop_app.models.rename import RenameDialog
+from desktop_app.core.library import jobs
+from desktop_app.ui.library import actions, replay
+from desktop_app.ui.library.model_list import SUBTITLE_ROLE
+from desktop_app.ui.library.rename_dialog import RenameDialog
 from engine.library import moves
 from engine.library.shelf import Library
 from engine.library.stored_text import load_samples, source_names
 
-TO_TRASH = f"Move to {care.TRASH}"
+TO_TRASH = f"Move to {actions.TRASH}"
 
 
 @pytest.fixture(autouse=True)
@@ -35,13 +36,14 @@ def trash(tmp_path, monkeypatch):
         def moveToTrash(self):
             return folder.is_dir() and bool(shutil.move(self.fileName(), folder))
 
-    (folder := tmp_path / "trash").mkdir()
-    monkeypatch.setattr(chores, "QFile", File)
+    folder = tmp_path / "trash"
+    folder.mkdir()
+    monkeypatch.setattr(jobs, "QFile", File)
     return folder
 
 
 def _names(user):
-    return [model.name for model in user.window.models.list.models]
+    return [model.name for model in user.state.library.models]
 
 
 def _words(widget):
@@ -49,26 +51,30 @@ def _words(widget):
 
 
 def _details(user):
-    QTest.keyClick(user.window.models.list, Qt.Key.Key_Return)
-    details = user.window.models.details
+    QTest.keyClick(user.window.library_panel.model_list, Qt.Key.Key_Return)
+    details = user.window.library_actions.details
     user.wait(details.title.text)
     return details
 
 
 def test_a_model_shows_its_history(writer):
-    models = writer.window.models
-    writer.wait(lambda: "prose.txt" in _words(models.summary))
-    assert models.summary.verdict.text() == models.record.verdict
+    library = writer.state.library
+    writer.wait(lambda: "prose.txt" in _words(writer.window.library_panel.summary))
+    assert writer.window.library_panel.summary.verdict.text() == library.record.verdict
     details = _details(writer)
     writer.wait(lambda: "prose.txt" in _words(details))
-    for fact in ("120 steps", "from scratch", f"{models.record.parameters:,} parameters"):
+    for fact in ("120 steps", "from scratch", f"{library.record.parameters:,} parameters"):
         assert fact in _words(details)
-    assert details.replay.curve.checks == models.summary.curve.checks == models.record.curve
+    assert (
+        details.replay.chart.checks
+        == writer.window.library_panel.summary.chart.checks
+        == library.record.curve
+    )
 
 
 def test_the_slider_replays_how_it_learned(writer, monkeypatch):
     monkeypatch.setattr(replay, "STAGE_MILLISECONDS", 1)
-    stages = [sample.text.strip() for sample in load_samples(writer.window.models.selected.path)]
+    stages = [sample.text.strip() for sample in load_samples(writer.state.library.selected.path)]
     view = _details(writer).replay
     assert len(stages) > 1 and view.sample.toPlainText() == stages[-1]
     QTest.keyClick(view.slider, Qt.Key.Key_Home)
@@ -82,22 +88,22 @@ def test_the_slider_replays_how_it_learned(writer, monkeypatch):
 
 
 def test_duplicate_then_rename_and_write(writer, model_name):
-    models = writer.window.models
+    library = writer.state.library
     writer.menu("duplicate")
-    writer.wait(lambda: models.selected.name == f"{model_name} copy")
+    writer.wait(lambda: library.selected.name == f"{model_name} copy")
 
-    QTest.keyClick(models.list, Qt.Key.Key_F2)
+    QTest.keyClick(writer.window.library_panel.model_list, Qt.Key.Key_F2)
     dialog = writer.window.findChild(RenameDialog)
     dialog.name.setText(model_name.upper())
     writer.click("Rename", dialog)
-    writer.wait(lambda: "already a model" in dialog.problem.text())
+    writer.wait(lambda: "already a model" in dialog.error_label.text())
     dialog.name.setText("Q & A")
     writer.click("Rename", dialog)
-    writer.wait(lambda: models.selected.name == "Q & A")
+    writer.wait(lambda: library.selected.name == "Q & A")
     assert sorted(_names(writer)) == [model_name, "Q & A"]
-    assert source_names(models.selected.path) == ["prose.txt"]
+    assert source_names(library.selected.path) == ["prose.txt"]
     writer.generate()
-    assert writer.page.text()
+    assert writer.buffer.text()
 
 
 def test_delete_moves_the_model_and_its_text_to_the_trash(writer, trash):
@@ -110,13 +116,19 @@ def test_delete_moves_the_model_and_its_text_to_the_trash(writer, trash):
 
     for path in list(trash.iterdir()):
         shutil.move(path, Library().folder)
-    writer.wait(lambda: writer.window.models.record)
+    writer.wait(lambda: writer.state.library.record)
 
 
 def test_without_a_trash_it_asks_again(writer, trash, monkeypatch):
     trash.rmdir()
-    answers, ask = [], care.ask
-    monkeypatch.setattr(care, "ask", lambda *words: answers.append(ask(*words)) or answers[-1])
+    answers = []
+
+    def recording_ask(parent, question, buttons, ask=actions.ask):
+        answer = ask(parent, question, buttons)
+        answers.append(buttons[answer])
+        return answer
+
+    monkeypatch.setattr(actions, "ask", recording_ask)
     for answer, left in (("Keep It", 2), ("Delete for Good", 0)):
         writer.will_answer(TO_TRASH)
         writer.menu("delete")
@@ -126,18 +138,18 @@ def test_without_a_trash_it_asks_again(writer, trash, monkeypatch):
 
 
 def test_a_damaged_model_is_listed_and_can_be_deleted(writer, model_name):
-    models = writer.window.models
+    library = writer.state.library
     (Library().folder / "Broken.understudy").write_bytes(b"not a model")
-    writer.wait(lambda: models.has("Broken"))
-    assert models.selected.name == model_name
-    models.list.setCurrentRow(1)
-    assert models.list.currentItem().data(DETAIL) == "Damaged"
-    assert not any(writer.window.commands[name].isEnabled() for name in ("generate", "export"))
-    assert "damaged" in _details(writer).problem.text()
+    writer.wait(lambda: library.find("Broken"))
+    assert library.selected.name == model_name
+    writer.window.library_panel.model_list.setCurrentRow(1)
+    assert writer.window.library_panel.model_list.currentItem().data(SUBTITLE_ROLE) == "Damaged"
+    assert not any(writer.action(name).isEnabled() for name in ("generate", "export"))
+    assert "damaged" in _details(writer).error_label.text()
     writer.will_answer(TO_TRASH)
     writer.menu("delete")
     writer.wait(lambda: _names(writer) == [model_name])
-    assert models.selected.name == model_name
+    assert library.selected.name == model_name
 
 
 def test_two_copies_of_the_app_share_a_library(writer, launch, model_name):
@@ -147,31 +159,33 @@ def test_two_copies_of_the_app_share_a_library(writer, launch, model_name):
         other.wait(lambda: "being trained" in other.notices)
     other.menu("duplicate")
     writer.wait(lambda: len(_names(writer)) == 2)
-    assert writer.window.models.selected.name == model_name
+    assert writer.state.library.selected.name == model_name
 
 
 def test_a_refresh_keeps_a_long_list_where_it_was(writer, qtbot):
-    models = writer.window.models
+    library = writer.state.library
     for number in range(60):
         (Library().folder / f"{number}.understudy").touch()
     writer.wait(lambda: len(_names(writer)) == 61)
-    scroll = models.list.verticalScrollBar()
+    scroll = writer.window.library_panel.model_list.verticalScrollBar()
     writer.wait(lambda: scroll.maximum() > 300)
     scroll.setValue(300)
-    with qtbot.waitSignal(models.refreshed):
-        models.refresh()
+    with qtbot.waitSignal(library.refreshed):
+        library.refresh()
     assert scroll.value() == 300
 
 
 def test_show_in_folder(writer, monkeypatch):
     opened = []
-    monkeypatch.setattr(care.sys, "platform", "linux")
+    monkeypatch.setattr(actions.sys, "platform", "linux")
     monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
-    writer.menu("reveal")
+    writer.menu("show_in_folder")
     assert [Path(url.toLocalFile()) for url in opened] == [Library().folder]
 
 
-@pytest.mark.parametrize("command", ["details", "rename", "export", "train", "longer", "add_text"])
+@pytest.mark.parametrize(
+    "command", ["details", "rename", "export", "train", "train_longer", "add_text"]
+)
 def test_tab_reaches_every_control_of_a_dialog_and_each_has_a_name(writer, command):
     writer.menu(command)
     [dialog] = [each for each in writer.window.findChildren(QDialog) if each.isVisible()]
@@ -190,5 +204,5 @@ def test_quitting_during_a_copy_leaves_nothing_behind(writer, model_name, monkey
     monkeypatch.setattr(moves, "_CHUNK", 1)
     writer.menu("duplicate")
     writer.wait((Library().folder / ".moving").exists)
-    writer.window.join_workers()
+    writer.state.shut_down()
     assert {path.stem for path in Library().folder.iterdir()} == {".locks", model_name}

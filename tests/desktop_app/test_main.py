@@ -47,7 +47,8 @@ def test_a_command_runs_with_no_console(trained_library):
 
 
 def test_wildcards_need_no_shell(tmp_path, capsys):
-    (folder := tmp_path / "drafts [old]").mkdir()
+    folder = tmp_path / "drafts [old]"
+    folder.mkdir()
     for name, text in ("b.txt", "Second."), ("a.txt", "First."), ("c.md", "Neither."):
         (folder / name).write_text(text, "utf-8")
     assert main.run_command(["read", str(folder / "*.txt")]) == 0

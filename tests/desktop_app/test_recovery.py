@@ -6,16 +6,17 @@ import sys
 import pytest
 from PySide6.QtWidgets import QApplication, QPushButton
 
-from desktop_app.editor import recovery
-from desktop_app.editor.drafts import Draft
-from desktop_app.editor.manuscript import Manuscript
+from desktop_app.core.document import recovery
+from desktop_app.core.document.recovery import Draft
+from desktop_app.core.document.text_file import TextFile
+from desktop_app.core.notifications import Topic
 
 TYPIST = """
-from desktop_app import app
+from desktop_app.ui import app
 qt = app.QApplication([])
-window = app.Window()
-window.page.type("Precious 😀")
-window.recovery._written.connect(lambda problem: print("kept", problem, flush=True))
+window = app.MainWindow()
+window.page.type_text("Precious 😀")
+window.state.recovery.draft_written.connect(lambda problem: print("kept", problem, flush=True))
 qt.exec()
 """
 
@@ -30,7 +31,8 @@ def _drafts(home):
 
 
 def _leave_draft(text):
-    (draft := Draft()).write(Manuscript(stored=text))
+    draft = Draft()
+    draft.write(TextFile(raw_text=text))
     draft.release()
 
 
@@ -38,21 +40,22 @@ def test_a_killed_window_is_recovered_and_a_living_one_is_left_alone(launch):
     with subprocess.Popen([sys.executable, "-c", TYPIST], stdout=subprocess.PIPE) as other:
         try:
             assert other.stdout.readline().strip() == b"kept"
-            assert launch().page.text() == ""
+            assert launch().buffer.text() == ""
         finally:
             other.kill()
     user = launch()
-    assert user.page.text() == "Precious 😀" and user.window.isWindowModified()
-    assert launch().page.text() == ""
+    assert user.buffer.text() == "Precious 😀" and user.window.isWindowModified()
+    assert launch().buffer.text() == ""
 
 
 def test_a_recovered_file_keeps_its_encoding_and_line_ends(eager, launch, home, tmp_path):
-    (path := tmp_path / "story.txt").write_bytes("é\r\n".encode("utf-16"))
+    path = tmp_path / "story.txt"
+    path.write_bytes("é\r\n".encode("utf-16"))
     user = launch()
     user.open(path)
     user.type("x")
     user.wait(lambda: _drafts(home))
-    user.window.recovery.close()
+    user.state.recovery.close()
 
     user = launch(path)
     user.menu("save")
@@ -61,13 +64,14 @@ def test_a_recovered_file_keeps_its_encoding_and_line_ends(eager, launch, home, 
 
 
 def test_every_draft_is_offered(launch, home, tmp_path):
-    (path := tmp_path / "other.txt").write_text("Other")
+    path = tmp_path / "other.txt"
+    path.write_text("Other")
     _leave_draft("Left behind")
     (home / "drafts" / "damaged.txt").write_text("[")
     user = launch(path)
-    user.wait(lambda: user.page.text() == "Other")
+    user.wait(lambda: user.buffer.text() == "Other")
     user.click("Restore")
-    assert user.page.text() == "Left behind" and user.window.files.source is None
+    assert user.buffer.text() == "Left behind" and user.state.document.file.path is None
 
     _leave_draft("Unwanted")
     launch(path).click("Discard")
@@ -79,11 +83,11 @@ def test_no_offer_to_restore_is_pushed_out(launch, home, prose_file):
         _leave_draft(f"Draft {number}")
     user = launch(prose_file)
     for number in range(5):
-        user.window.notices.tell(number, f"News {number}")
+        user.state.notifications.inform(Topic.IMPORT, f"News {number}", subject=number)
     assert user.notices.count("News") == 3
     for left in range(5, 0, -1):
         QApplication.processEvents()
-        buttons = user.window.notices.findChildren(QPushButton)
+        buttons = user.window.editor.notification_area.findChildren(QPushButton)
         shown = [each for each in buttons if each.text() == "Discard" and each.isVisible()]
         assert len(shown) == min(left, 3)
         shown[0].click()
@@ -96,7 +100,7 @@ def test_text_that_the_user_gave_up_does_not_come_back(eager, launch, home):
     user.wait(lambda: _drafts(home))
     user.will_answer("Don't Save")
     assert user.window.close()
-    user.window.join_workers()
+    user.state.shut_down()
     assert not list((home / "drafts").iterdir())
 
 
@@ -105,6 +109,7 @@ def test_a_data_folder_that_takes_no_files_is_no_reason_not_to_write(eager, laun
     user = launch()
     user.type("Mine")
     user.wait(lambda: "Save often" in user.notices)
-    user.will_pick(path := tmp_path / "mine.txt")
+    path = tmp_path / "mine.txt"
+    user.will_pick(path)
     user.menu("save")
     assert path.read_text() == "Mine" and user.window.close()

@@ -21,9 +21,9 @@ def test_a_stored_draft_is_restored_and_saved_in_its_files_encoding(
     shutil.copy(STORED / "draft.txt", home / "drafts")
 
     user = launch()
-    assert user.page.text() == "Il était une fois\nun roi 😀\n"
+    assert user.buffer.text() == "Il était une fois\nun roi 😀\n"
     assert user.window.isWindowModified()
-    assert not user.window.files.manuscript.changed_outside()
+    assert not user.state.document.file.changed_on_disk()
     user.menu("save")
     assert path.read_bytes() == "Il était une fois\run roi 😀\r".encode("utf-16")
 
@@ -35,16 +35,16 @@ def test_stored_window_settings_are_read(launch, home, model_name):
 
     user = launch()
     window = user.window
-    panel = window.writing
-    assert window.models.selected.name == "tuned"
+    panel = window.writing_panel
+    assert window.state.library.selected.name == "tuned"
     assert user.page.font().pointSizeF() > 1.2 * usual_points
     assert window.height() == 560
     assert window.findChild(QDockWidget, "Models").isHidden()
     assert panel.advanced.isVisible()
-    window.recent.aboutToShow.emit()
-    assert "Café.txt" in window.recent.actions()[0].text()
+    window.recent_menu.aboutToShow.emit()
+    assert "Café.txt" in window.recent_menu.actions()[0].text()
 
-    request = panel.request()
+    request = user.state.generation.request()
     assert request.device == "cpu"
     assert request.settings == WritingSettings(
         length=1800,
@@ -58,5 +58,5 @@ def test_stored_window_settings_are_read(launch, home, model_name):
         avoid_copying=True,
         seed=7,
     )
-    assert (panel.count.value(), panel.longest.number()) == (7, 12)
-    assert panel.advanced.values(is_list=True)["temperature"] == 0.6
+    for_lists = panel.options().for_lists
+    assert (for_lists.count, for_lists.longest_item, for_lists.temperature) == (7, 12, 0.6)

@@ -16,30 +16,32 @@ def training(user, prose_file):
     user.menu("train_files")
     user.dialog().name.setText("Long")
     user.start_training(20)
-    user.wait(lambda: user.window.models.has("Long"))
+    user.wait(lambda: user.state.library.find("Long"))
     return user
 
 
 def test_pause_write_resume_and_stop(training):
     window = training.window
     training.click("Pause")
-    assert "Paused" in window.training.status.text()
+    assert "Paused" in window.training_panel.status.text()
     training.generate()
-    progress = window.training.bar.value()
+    progress = window.training_panel.bar.value()
     training.generate()
-    assert training.page.text() and window.training.bar.value() == progress
+    assert training.buffer.text() and window.training_panel.bar.value() == progress
 
     training.click("Resume")
-    window.just_wrote.setInterval(60_000)
+    window.escape_guard.setInterval(60_000)
     training.generate()
     training.press("Esc")
-    assert window.trainer.stoppable
-    window.just_wrote.start(0)
-    training.wait(lambda: window.training.bar.value() > progress and window.stopper() is not None)
+    assert window.state.training.can_stop
+    window.escape_guard.start(0)
+    training.wait(
+        lambda: window.training_panel.bar.value() > progress and training.action("stop").isEnabled()
+    )
     training.press("Esc")
     training.wait_for_model("Long")
-    assert window.models.record.status == "stopped"
-    assert window.commands["finish"].isEnabled()
+    assert window.state.library.record.status == "stopped"
+    assert training.action("finish_training").isEnabled()
 
 
 def test_closing_during_a_paused_run_keeps_the_model(training):
@@ -63,7 +65,7 @@ def test_an_interrupted_run_is_offered_at_the_next_launch(prose, launch):
 
 
 def test_train_longer_and_add_text(writer, model_name, tmp_path):
-    words = writer.window.models.record.words
+    words = writer.state.library.record.words
     writer.click("Train longer…")
     writer.start_training(1)
     writer.wait_for_model(model_name)
@@ -75,27 +77,29 @@ def test_train_longer_and_add_text(writer, model_name, tmp_path):
     writer.click("Choose files…", writer.dialog())
     writer.start_training(1)
     writer.wait_for_model(model_name)
-    writer.wait(lambda: writer.window.models.record.words > words)
+    writer.wait(lambda: writer.state.library.record.words > words)
 
 
 def test_a_list_is_trained_written_and_saved(user, tmp_path):
     sounds = ["ba", "ke", "li", "mo", "nu", "ra", "se", "to", "vi", "zo", "da", "fe"]
     names = ["".join(parts) for parts in itertools.product(sounds, repeat=3)][::5]
-    (path := tmp_path / "Towns.txt").write_text("\n".join(names))
+    path = tmp_path / "Towns.txt"
+    path.write_text("\n".join(names))
     user.drop(path)
     user.start_training(2)
     user.wait_for_model("Towns")
 
-    panel = user.window.writing
+    panel = user.window.writing_panel
     panel.count.setValue(5)
-    panel.start.setText("b")
+    panel.item_prefix.setText("b")
     panel.longest.setValue(9)
     user.type("Towns:")
     user.generate()
-    heading, *items = user.page.text().splitlines()
+    heading, *items = user.buffer.text().splitlines()
     assert heading == "Towns:" and len(set(items) - set(names)) == 5
     assert all(item.startswith("b") and len(item) <= 9 for item in items)
-    user.will_pick(saved := tmp_path / "new.txt")
+    saved = tmp_path / "new.txt"
+    user.will_pick(saved)
     user.click("Save list…")
     assert saved.read_text(encoding="utf-8").splitlines() == items
 
@@ -106,6 +110,6 @@ def test_a_model_too_large_is_refused_and_the_app_goes_on(user, prose_file):
     sizes["layers"].setValue(1000)
     sizes["width"].setValue(65536)
     user.start_training(1)
-    user.wait(lambda: not user.window.trainer.running)
+    user.wait(lambda: not user.state.training.is_running)
     assert "memory" in user.notices
-    assert user.window.commands["train"].isEnabled()
+    assert user.action("train").isEnabled()

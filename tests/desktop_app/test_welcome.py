@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from desktop_app.training import sample
+from desktop_app.core.resources import SAMPLE_TEXT
+from desktop_app.core.training import sample
 
 
 @pytest.fixture(autouse=True)
@@ -14,17 +15,17 @@ def brief(monkeypatch):
 
 def test_the_sample_trains_and_shows_new_names_by_itself(user):
     user.click("Try the sample")
-    user.wait(lambda: user.page.text() and not user.window.author.running)
-    assert user.window.models.selected.name == "Tavern names"
-    names = user.page.text().splitlines()
-    assert len(names) > 5 and not set(names) & set(sample.PATH.read_text("utf-8").splitlines())
+    user.wait(lambda: user.buffer.text() and not user.state.generation.is_running)
+    assert user.state.library.selected.name == "Tavern names"
+    names = user.buffer.text().splitlines()
+    assert len(names) > 5 and not set(names) & set(SAMPLE_TEXT.read_text("utf-8").splitlines())
 
 
 def test_the_sample_leaves_the_users_text_alone(user, qtbot):
     user.type("Mine")
-    with qtbot.waitSignal(user.window.setup.sample_ready, timeout=60_000):
+    with qtbot.waitSignal(user.window.launcher.sample_ready, timeout=60_000):
         user.menu("train_sample")
-    assert user.page.text() == "Mine" and not user.window.author.running
+    assert user.buffer.text() == "Mine" and not user.state.generation.is_running
 
 
 def test_choose_your_text(user, prose_file):

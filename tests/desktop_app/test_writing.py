@@ -8,8 +8,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from desktop_app.editor.generation import ITEM_ENDS
-from desktop_app.editor.spans import units
+from desktop_app.core.document.spans import utf16_length
+from desktop_app.core.generation.generated_text import ITEM_ENDS
 from engine.events import Piece
 from engine.library.shelf import Library
 from engine.settings import TrainingSettings
@@ -18,28 +18,28 @@ from engine.training.run import train
 
 
 def _start_a_long_generation(user):
-    user.window.writing.length.setCurrentText("Until I stop it")
-    before = user.page.text()
+    user.window.writing_panel.length.setCurrentText("Until I stop it")
+    before = user.buffer.text()
     user.press("Ctrl+Return")
-    user.wait(lambda: user.page.text() != before)
+    user.wait(lambda: user.buffer.text() != before)
 
 
 def test_each_generation_is_one_undo_step(writer):
     history = [""]
     for step in (lambda: writer.type("It was"), writer.generate, writer.generate):
         step()
-        history.append(writer.page.text())
+        history.append(writer.buffer.text())
     writer.type("x")
     for text in reversed(history):
         writer.press("Ctrl+Z")
-        assert writer.page.text() == text
+        assert writer.buffer.text() == text
 
 
 def test_a_selection_is_continued_and_not_replaced(writer):
     writer.type("Keep this")
     writer.press("Ctrl+A")
     writer.generate()
-    assert writer.page.text().startswith("Keep this")
+    assert writer.buffer.text().startswith("Keep this")
 
 
 @pytest.mark.parametrize(
@@ -63,38 +63,42 @@ def test_a_selection_is_continued_and_not_replaced(writer):
     ],
 )
 def test_generated_text_joins_what_is_on_both_sides(writer, page, written, joined):
-    writer.page.load(original := page.replace("|", ""))
-    writer.page.select(position := units(page.partition("|")[0]), position)
+    original = page.replace("|", "")
+    writer.buffer.load(original)
+    position = utf16_length(page.partition("|")[0])
+    writer.buffer.select(position, position)
     for keys in "Ctrl+Return", "Ctrl+R":
         writer.stream(written[:2], Piece(written[2:]), keys=keys)
-        assert writer.page.text() == joined.replace("|", "")
-        assert writer.page.textCursor().position() == units(joined.partition("|")[0])
+        assert writer.buffer.text() == joined.replace("|", "")
+        assert writer.page.textCursor().position() == utf16_length(joined.partition("|")[0])
     for _ in range(2):
         writer.press("Ctrl+Z")
-    assert writer.page.text() == original
+    assert writer.buffer.text() == original
 
 
 def _as_list(user, form):
-    model = user.window.models.selected
-    user.window.writing.show_state(replace(model, record=replace(model.record, form=form)), False)
+    library = user.state.library
+    library.models[0] = replace(library.selected, record=replace(library.record, form=form))
+    library.select_row(0)
 
 
 @pytest.mark.parametrize("form", ["lines", "blocks"])
 def test_save_list_writes_the_batch_as_the_user_left_it(writer, tmp_path, form):
     items = ["one", "two", "three"] if form == "lines" else ["one\n1\n\n1", "two\n2", "three\n3"]
     end = ITEM_ENDS[form]
-    writer.page.load(f"Before{end}After")
-    writer.page.select(3, 3)
+    writer.buffer.load(f"Before{end}After")
+    writer.buffer.select(3, 3)
     _as_list(writer, form)
     writer.stream(items[0], Piece(items[1], 1), Piece(items[2], 2))
-    assert writer.page.text() == end.join(["Before", *items, "After"])
-    start = writer.page.text().index("three")
-    writer.page.select(start, start + len(items[2] + end))
+    assert writer.buffer.text() == end.join(["Before", *items, "After"])
+    start = writer.buffer.text().index("three")
+    writer.buffer.select(start, start + len(items[2] + end))
     writer.menu("cut")
-    writer.page.select(start := writer.page.text().index("one"), start)
+    start = writer.buffer.text().index("one")
+    writer.buffer.select(start, start)
     writer.menu("paste")
-    start = writer.page.text().index("two")
-    writer.page.select(start, start + len(items[1] + end))
+    start = writer.buffer.text().index("two")
+    writer.buffer.select(start, start + len(items[1] + end))
     writer.press("Delete")
     writer.will_pick(tmp_path / "list")
     writer.menu("save_list")
@@ -103,37 +107,37 @@ def test_save_list_writes_the_batch_as_the_user_left_it(writer, tmp_path, form):
 
 def test_the_prompt_is_never_half_an_emoji(user):
     user.page.insertPlainText("😀😀😀")
-    assert user.page.text_before(6, 5) == "😀😀"
+    assert user.buffer.text_before(6, 5) == "😀😀"
 
 
 def test_escape_undo_and_a_new_page_each_end_a_stream(writer):
     _start_a_long_generation(writer)
     writer.press("Esc")
-    assert not writer.window.author.running
-    stopped = writer.page.text()
+    assert not writer.state.generation.is_running
+    stopped = writer.buffer.text()
 
     _start_a_long_generation(writer)
     writer.press("Ctrl+Z")
-    assert not writer.window.author.running and writer.page.text() == stopped
+    assert not writer.state.generation.is_running and writer.buffer.text() == stopped
 
     _start_a_long_generation(writer)
     writer.will_answer("Don't Save")
     writer.menu("new")
-    assert not writer.window.author.running and writer.page.text() == ""
+    assert not writer.state.generation.is_running and writer.buffer.text() == ""
 
 
 def test_typing_in_a_stream_does_not_split_its_step(writer):
     writer.type("It was")
     _start_a_long_generation(writer)
     writer.type("<typed>")
-    length = len(writer.page.text())
-    writer.wait(lambda: len(writer.page.text()) > length)
+    length = len(writer.buffer.text())
+    writer.wait(lambda: len(writer.buffer.text()) > length)
     writer.press("Esc")
-    whole = writer.page.text()
+    whole = writer.buffer.text()
     assert whole.endswith("<typed>")
     for text in (whole.removesuffix("<typed>"), "It was"):
         writer.press("Ctrl+Z")
-        assert writer.page.text() == text
+        assert writer.buffer.text() == text
 
 
 def test_deleting_its_place_ends_a_stream(writer):
@@ -141,73 +145,77 @@ def test_deleting_its_place_ends_a_stream(writer):
     writer.press("Ctrl+A")
     writer.type("Mine")
     writer.finish_writing()
-    assert writer.page.text() == "Mine"
+    assert writer.buffer.text() == "Mine"
 
 
 def test_trying_again_replaces_only_the_last_generation(writer):
-    writer.window.writing.advanced.seed.setValue(0)
+    writer.window.writing_panel.advanced.seed.setValue(0)
     writer.type("It was")
     writer.generate()
     writer.type("<mine>")
-    first = writer.page.text()
+    first = writer.buffer.text()
     writer.press("Ctrl+R")
     writer.finish_writing()
-    [run] = writer.window.desk.tints.runs
-    assert writer.page.text() == f"It was{writer.window.desk.text_of(run)} <mine>" != first
+    [run] = writer.state.generation.ranges.all
+    assert writer.buffer.text() == f"It was{writer.text_of(run)} <mine>" != first
     writer.press("Ctrl+Z")
-    assert writer.page.text() == first
+    assert writer.buffer.text() == first
 
 
 def test_a_seed_repeats_and_stop_text_ends_it(writer):
-    writer.window.writing.advanced.seed.setValue(0)
+    writer.window.writing_panel.advanced.seed.setValue(0)
     writer.generate()
-    first = writer.page.text()
+    first = writer.buffer.text()
     writer.press("Ctrl+Z")
-    writer.window.writing.advanced.stop.setText(stop := first[10:14])
+    stop = first[10:14]
+    writer.window.writing_panel.advanced.stop.setText(stop)
     writer.generate()
-    assert writer.page.text() == first.partition(stop)[0]
+    assert writer.buffer.text() == first.partition(stop)[0]
 
 
 @pytest.mark.parametrize("way", ["key", "click", "early"])
 def test_a_suggestion_is_accepted_where_it_was_asked_for(writer, way):
-    strip = writer.window.desk.suggestions
-    writer.page.load("😀 The value|end")
-    writer.page.select(12, 12)
+    strip = writer.window.editor.suggestions
+    writer.buffer.load("😀 The value|end")
+    writer.buffer.select(12, 12)
     writer.press("Ctrl+Shift+Return")
     if way != "early":
         writer.finish_writing()
         assert len({card.view.toPlainText() for card in strip.cards}) == 3
-    assert writer.page.text() == "😀 The value|end"
+    assert writer.buffer.text() == "😀 The value|end"
     writer.press("Ctrl+Home")
     if way == "click":
         QTest.mouseClick(strip.cards[1], Qt.LeftButton)
     else:
         writer.press("Ctrl+2")
     writer.finish_writing()
-    [run] = writer.window.desk.tints.runs
-    accepted = writer.window.desk.text_of(run)
-    assert writer.page.text() == f"😀 The value{accepted} |end" and strip.isHidden()
+    [run] = writer.state.generation.ranges.all
+    accepted = writer.text_of(run)
+    assert writer.buffer.text() == f"😀 The value{accepted} |end" and strip.isHidden()
     assert way == "early" or accepted.strip() == strip.cards[1].view.toPlainText()
     writer.press("Ctrl+Z")
-    assert writer.page.text() == "😀 The value|end"
+    assert writer.buffer.text() == "😀 The value|end"
 
 
 def test_typing_or_escape_puts_suggestions_away(writer):
     for dismiss in (lambda: writer.type("x"), lambda: [writer.press("Esc") for _ in range(2)]):
         writer.menu("suggest")
         dismiss()
-        assert writer.window.desk.suggestions.isHidden() and not writer.window.author.running
+        assert (
+            writer.window.editor.suggestions.isHidden() and not writer.state.generation.is_running
+        )
         writer.press("Ctrl+1")
-        assert writer.page.text() == "x"
+        assert writer.buffer.text() == "x"
 
 
 @pytest.mark.parametrize("way", ["key", "click"])
 def test_an_alternative_takes_a_words_place_and_is_continued(writer, way):
-    writer.page.load("😀 Mine.<after>")
-    writer.page.select(8, 8)
+    writer.buffer.load("😀 Mine.<after>")
+    writer.buffer.select(8, 8)
     writer.stream(" The value of it")
-    before, menu = writer.page.text(), writer.window.words.menu
-    writer.page.select(15, 15)
+    before = writer.buffer.text()
+    menu = writer.window.editor.alternatives_menu
+    writer.buffer.select(15, 15)
     if way == "key":
         writer.press("Ctrl+/")
     else:
@@ -220,9 +228,9 @@ def test_an_alternative_takes_a_words_place_and_is_continued(writer, way):
     word = menu.activeAction().text().partition("\t")[0]
     QTest.keyClick(menu, Qt.Key_Return)
     writer.finish_writing()
-    assert re.fullmatch(f"😀 Mine. The ?{re.escape(word)}.+ <after>", writer.page.text(), re.S)
+    assert re.fullmatch(f"😀 Mine. The ?{re.escape(word)}.+ <after>", writer.buffer.text(), re.S)
     writer.press("Ctrl+Z")
-    assert word != "value" and writer.page.text() == before
+    assert word != "value" and writer.buffer.text() == before
 
 
 def test_an_alternative_in_a_list_rewrites_only_its_item(launch):
@@ -236,22 +244,23 @@ def test_an_alternative_in_a_list_rewrites_only_its_item(launch):
         )
     )
     user = launch()
-    user.window.writing.advanced.seed.setValue(0)
+    user.window.writing_panel.advanced.seed.setValue(0)
     user.stream("one\nka ri\nthree")
-    user.page.select(8, 8)
+    user.buffer.select(8, 8)
     user.press("Ctrl+/")
-    user.wait(user.window.words.menu.isVisible)
-    first = user.window.words.menu.actions()[0]
+    user.wait(user.window.editor.alternatives_menu.isVisible)
+    first = user.window.editor.alternatives_menu.actions()[0]
     word = first.text().partition("\t")[0]
     first.trigger()
     user.finish_writing()
-    assert re.fullmatch(f"one\nka ?{re.escape(word)}.*\nthree\n", user.page.text())
+    assert re.fullmatch(f"one\nka ?{re.escape(word)}.*\nthree\n", user.buffer.text())
 
 
 def test_the_model_reads_ahead_when_typing_pauses(writer, monkeypatch):
     from engine.writing.writer import Writer
 
-    read, warm = [], Writer.warm
+    read = []
+    warm = Writer.warm
     monkeypatch.setattr(Writer, "warm", lambda self, text: read.append(text) or warm(self, text))
     writer.type("It was")
     writer.wait(lambda: "It was" in read)

@@ -5,21 +5,27 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QPushButton, QWidget
 from pytestqt.qtbot import QtBot
 
-from desktop_app.training.dialog import LessonDialog, TextDialog
-from desktop_app.window import Window
-from desktop_app.writing.pen import Pen
+from desktop_app.core.generation.model_cache import LoadedModelCache
+from desktop_app.core.generation.ranges import GeneratedRange
+from desktop_app.ui.actions import ActionId
+from desktop_app.ui.training.dialogs import SourceDialog, TrainingDialog
+from desktop_app.ui.window import MainWindow
 from engine.events import Piece, Writing, WritingEvent
 
 
 class User:
-    def __init__(self, window: Window, qtbot: QtBot, monkeypatch: pytest.MonkeyPatch) -> None:
-        self.window, self.page = window, window.page
-        self._qtbot, self._monkeypatch = qtbot, monkeypatch
+    def __init__(self, window: MainWindow, qtbot: QtBot, monkeypatch: pytest.MonkeyPatch) -> None:
+        self.window = window
+        self.page = window.page
+        self.state = window.state
+        self.buffer = window.state.buffer
+        self._qtbot = qtbot
+        self._monkeypatch = monkeypatch
 
     def wait(self, condition: Callable[[], object]) -> None:
         self._qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
@@ -34,9 +40,12 @@ class User:
     def type(self, text: str) -> None:
         QTest.keyClicks(self.window.focusWidget() or self.page, text)
 
+    def action(self, name: str) -> QAction:
+        return self.window.commands[ActionId(name)]
+
     def menu(self, name: str) -> None:
-        assert self.window.commands[name].isEnabled()
-        self.window.commands[name].trigger()
+        assert self.action(name).isEnabled()
+        self.action(name).trigger()
 
     def click(self, text: str, within: QWidget | None = None) -> None:
         def showing() -> list[QPushButton]:
@@ -81,45 +90,49 @@ class User:
         for kind in (QDragEnterEvent, QDropEvent):
             held = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
             event = kind(QPointF(9, 9), Qt.DropAction.CopyAction, data, *held)
-            QApplication.sendEvent(on or self.window.models, event)
+            QApplication.sendEvent(on or self.window.library_panel, event)
 
     def open(self, path: Path) -> None:
         self.will_pick(path)
         self.menu("open")
-        self.wait(lambda: self.window.files.source == path or self.notices)
+        self.wait(lambda: self.state.document.file.path == path or self.notices)
 
     @property
     def notices(self) -> str:
-        return "\n".join(self.window.notices.messages())
+        return "\n".join(self.state.notifications.messages())
 
-    def dialog(self) -> LessonDialog:
+    def text_of(self, generated: GeneratedRange) -> str:
+        return self.buffer.text_between(generated.start, generated.end)
+
+    def dialog(self) -> TrainingDialog:
         """The open training dialog, once it has read its files."""
-        [dialog] = [each for each in self.window.findChildren(LessonDialog) if each.isVisible()]
-        if isinstance(dialog, TextDialog):
-            self.wait(lambda: not dialog.chooser.reading)
+        [dialog] = [each for each in self.window.findChildren(TrainingDialog) if each.isVisible()]
+        if isinstance(dialog, SourceDialog):
+            self.wait(lambda: not dialog.loader.is_reading)
         return dialog
 
     def start_training(self, seconds: int) -> None:
         dialog = self.dialog()
-        dialog.wait.amount.setValue(seconds)
-        dialog.wait.unit.setCurrentIndex(0)
+        dialog.duration.amount.setValue(seconds)
+        dialog.duration.unit.setCurrentIndex(0)
         self.click("Start training", dialog)
-        assert self.window.trainer.running, dialog.problem.text()
+        assert self.state.training.is_running, dialog.error_label.text()
 
     def wait_for_model(self, name: str) -> None:
-        models, trainer = self.window.models, self.window.trainer
-        self.wait(lambda: not trainer.running)
-        assert trainer.result, self.notices
-        self.wait(lambda: models.record and models.record.status != "running")
-        assert models.selected and models.selected.name == name
+        library = self.state.library
+        training = self.state.training
+        self.wait(lambda: not training.is_running)
+        assert training.result, self.notices
+        self.wait(lambda: library.record and library.record.status != "running")
+        assert library.selected and library.selected.name == name
 
     def generate(self) -> None:
         self.press("Ctrl+Return")
-        assert self.window.author.running
+        assert self.state.generation.is_running
         self.finish_writing()
 
     def finish_writing(self) -> None:
-        self.wait(lambda: not self.window.author.running)
+        self.wait(lambda: not self.state.generation.is_running)
 
     def stream(self, text: str, *events: WritingEvent, keys: str = "Ctrl+Return") -> None:
         """Has the model write chosen words, as no real one can be made to."""
@@ -128,6 +141,6 @@ class User:
             yield from (Writing(checked=True), Piece(text), *events)
 
         with self._monkeypatch.context() as patch:
-            patch.setattr(Pen, "write", write)
+            patch.setattr(LoadedModelCache, "write", write)
             self.press(keys)
             self.finish_writing()

@@ -1,0 +1,1 @@
+"""Having a model write into the page, and tracking what it wrote."""

@@ -1,0 +1,1 @@
+"""The saved models, and which of them is selected."""

@@ -1,0 +1,1 @@
+"""Reading the text to train on, and running the training."""

@@ -1,1 +1,0 @@
-"""The page, and the file that it is saved to."""

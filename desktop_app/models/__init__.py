@@ -1,1 +1,0 @@
-"""The saved models, as the window lists them."""

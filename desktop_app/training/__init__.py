@@ -1,1 +1,0 @@
-"""Choosing text, starting a run and watching it."""

@@ -1,0 +1,1 @@
+"""The widgets. They show the state in `core`, and call its controllers."""

@@ -1,1 +1,0 @@
-"""Having a model write into the page."""
