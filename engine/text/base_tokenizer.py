@@ -8,16 +8,17 @@ import numpy as np
 import tokenizers
 
 from engine.text.corpus import END
-from engine.text.tokenizer import SYMBOLS, Tokenizer, Tokens
+from engine.text.tokenizer import BYTE_TO_UNICODE, Tokenizer, Tokens
 
-_BYTES = {ord(symbol): byte for byte, symbol in enumerate(SYMBOLS)}
+_UNICODE_TO_BYTE = {ord(symbol): byte for byte, symbol in enumerate(BYTE_TO_UNICODE)}
 
 
 class BaseTokenizer(Tokenizer):
-    """Byte-level BPE in the format of `tokenizer.json`. Its end-of-text token stands for END."""
+    """Byte-level BPE from the text of a `tokenizer.json`. Its end-of-text token stands for END."""
 
     def __init__(self, definition: str, end: int | None) -> None:
-        self._definition, self._has_items = definition, False
+        self._json_text = definition
+        self._allows_eos = False  # Until it has seen a list.
         try:
             self._backend = tokenizers.Tokenizer.from_str(definition)
         except Exception as error:  # The library raises nothing more particular.
@@ -26,49 +27,59 @@ class BaseTokenizer(Tokenizer):
         self._backend.no_truncation()
         self._backend.no_padding()
         self._backend.encode_special_tokens = True  # In a user's text, their names are just text.
-        added = self._backend.get_added_tokens_decoder()
-        symbols = map(self._backend.id_to_token, range(self._backend.get_vocab_size()))
-        self.spellings = [
-            (symbol or "").translate(_BYTES).encode("latin-1", "ignore") for symbol in symbols
-        ]
-        for token, entry in added.items():
-            self.spellings[token] = b"" if entry.special else entry.content.encode()
-        if end not in added or not added[end].special:
-            # An ordinary token cannot be spared, so look for a special one, or else for NUL.
-            end = next((token for token in sorted(added) if added[token].special), None)
-        self.end = self.spellings.index(END.encode()) if end is None else end
+
+        self.spellings = []
+        for token in range(self._backend.get_vocab_size()):
+            symbol = self._backend.id_to_token(token) or ""
+            data = symbol.translate(_UNICODE_TO_BYTE).encode("latin-1", errors="ignore")
+            self.spellings.append(data)
+        added_tokens = self._backend.get_added_tokens_decoder()
+        for token, added in added_tokens.items():
+            self.spellings[token] = b"" if added.special else added.content.encode()
+
+        # An ordinary token cannot be spared, so fall back on a special one, or else on NUL.
+        special_tokens = [token for token, added in added_tokens.items() if added.special]
+        if end is not None and end in special_tokens:
+            self.end = end
+        elif special_tokens:
+            self.end = min(special_tokens)
+        else:
+            self.end = self.spellings.index(END.encode())
         self.spellings[self.end] = END.encode()
 
     def encode_all(self, texts: list[str]) -> Tokens:
-        parts = [text.split(END) for text in texts]
-        flat = [part for each in parts for part in each]
-        encodings = iter(self._backend.encode_batch_fast(flat, add_special_tokens=False))
+        # The backend would encode END as a byte, so encode what lies between and put the id in.
+        split_texts = [text.split(END) for text in texts]
+        all_parts = [part for parts in split_texts for part in parts]
+        encodings = iter(self._backend.encode_batch_fast(all_parts, add_special_tokens=False))
         tokens: list[int] = []
-        for each in parts:
-            for _ in each:
-                tokens += [*next(encodings).ids, self.end]
-            tokens.pop()
+        for parts in split_texts:
+            for index in range(len(parts)):
+                if index > 0:
+                    tokens.append(self.end)
+                tokens += next(encodings).ids
         return np.array(tokens, np.int32)
 
     def writable(self) -> list[bool]:
-        writable = [bool(spelling) and b"\0" not in spelling for spelling in self.spellings]
-        writable[self.end] = self._has_items
-        return writable
+        allowed = [bool(data) and b"\0" not in data for data in self.spellings]
+        allowed[self.end] = self._allows_eos
+        return allowed
 
     def extended(self, data: bytes) -> "BaseTokenizer":
         tokenizer = copy.copy(self)
-        tokenizer._has_items |= END.encode() in data
+        if END.encode() in data:
+            tokenizer._allows_eos = True
         return tokenizer
 
     def definition(self) -> dict[str, Any]:
         return json.loads(self._backend.to_str()) | {"post_processor": None}  # It adds no tokens.
 
     def state(self) -> dict[str, Any]:
-        return {"definition": self._definition, "end": self.end}
+        return {"definition": self._json_text, "end": self.end}
 
 
-def is_byte_level(definition: str) -> bool:
-    parsed = json.loads(definition)
-    return parsed["model"].get("type", "BPE") == "BPE" and '"ByteLevel"' in json.dumps(
-        parsed["pre_tokenizer"]
-    )
+def is_byte_level(json_text: str) -> bool:
+    """Whether the text of a `tokenizer.json` describes byte-level BPE."""
+    parsed = json.loads(json_text)
+    is_bpe = parsed["model"].get("type", "BPE") == "BPE"
+    return is_bpe and '"ByteLevel"' in json.dumps(parsed["pre_tokenizer"])

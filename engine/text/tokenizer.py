@@ -1,4 +1,4 @@
-"""Tokenizers learned from the user's text."""
+"""Tokenizers learned from the user's text: one token a character, or byte-level BPE."""
 
 import codecs
 import json
@@ -17,18 +17,33 @@ from engine.text.corpus import END
 
 Tokens = NDArray[np.int32]
 
-# Qwen2's way of splitting text into words: llama.cpp knows only its built-in patterns.
+# Pre-tokenisation uses Qwen2's pattern, because llama.cpp knows only its built-in ones.
 WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
 # A tokenizer travels with its model, so no token may spell more than an ordinary short word.
 _LONGEST_TOKEN_LETTERS = 10
-_LONGEST_TOKEN_WIDE = 3  # Characters of Chinese, Japanese or Korean.
+_LONGEST_TOKEN_CJK = 3  # Characters of Chinese, Japanese or Korean.
 _LONGEST_TOKEN_BYTES = 24
+
+_CODE_POINT_COUNT = 0x110000
+_CHUNK_BYTES = 1 << 18
+
+
+def _bytes_to_unicode() -> list[str]:
+    """Make GPT-2's byte alphabet: a byte stands for itself if it is printable, or takes a spare."""
+    alphabet = set(pre_tokenizers.ByteLevel.alphabet())
+    spares = iter(sorted(letter for letter in alphabet if ord(letter) > 255))
+    return [chr(byte) if chr(byte) in alphabet else next(spares) for byte in range(256)]
+
+
+BYTE_TO_UNICODE = _bytes_to_unicode()
 
 
 class Tokenizer(ABC):
+    """Turns text into token ids and back. Its length is the size of its vocabulary."""
+
     spellings: list[bytes]  # The UTF-8 bytes of each token.
 
     def __len__(self) -> int:
@@ -38,43 +53,47 @@ class Tokenizer(ABC):
         return self.encode_all([text])
 
     def decode(self, tokens: Iterable[int]) -> str:
-        return b"".join(self.spellings[token] for token in tokens).decode(errors="ignore")
+        data = b"".join(self.spellings[token] for token in tokens)
+        return data.decode(errors="ignore")
 
     @cached_property
     def sizes(self) -> Tokens:
-        return np.array([len(spelling) for spelling in self.spellings], np.int32)
+        """Each token's length in bytes."""
+        return np.array([len(data) for data in self.spellings], np.int32)
 
     @cached_property
     def end(self) -> int:
+        """The id of the end-of-sequence token, which follows each item of a list."""
         return int(self.encode(END)[0])
 
     def halves(self) -> Tokens:
-        """For each token, the two that training may break it into, or -1 twice."""
+        """For BPE dropout, the two tokens that each was merged from, or (-1, -1): [vocab, 2]."""
         return np.full((len(self), 2), -1, np.int32)
 
     def unknown_bytes(self, text: str) -> int:
-        """How many of the text's bytes its tokens do not spell out."""
-        return max(0, len(text.encode()) - int(self.sizes[self.encode(text)].sum()))
+        """Count the bytes of a text that are lost to the unknown token."""
+        known = int(self.sizes[self.encode(text)].sum())
+        return max(0, len(text.encode()) - known)
 
     @abstractmethod
     def encode_all(self, texts: list[str]) -> Tokens:
-        """The tokens of each text, one after another."""
+        """Encode each text, and concatenate the tokens."""
 
     @abstractmethod
     def writable(self) -> list[bool]:
-        """For each token, whether it could come from the training text."""
+        """For each token, whether it may be generated: it could come from the training text."""
 
     @abstractmethod
     def extended(self, data: bytes) -> "Tokenizer":
-        """A tokenizer for this UTF-8 text too, in which every existing token keeps its id."""
+        """Return a copy whose alphabet covers this UTF-8 text too. Every token keeps its id."""
 
     @abstractmethod
     def definition(self) -> dict[str, Any]:
-        """The same tokenizer as the `tokenizers` library stores it."""
+        """Return the same tokenizer in the format of Hugging Face's `tokenizer.json`."""
 
     @abstractmethod
     def state(self) -> dict[str, Any]:
-        """What `restore_tokenizer` needs, as JSON values."""
+        """Return what a model file stores of the tokenizer, as JSON values."""
 
 
 class CharacterTokenizer(Tokenizer):
@@ -83,25 +102,26 @@ class CharacterTokenizer(Tokenizer):
     def __init__(self, characters: str = "") -> None:
         self._characters = characters
         self.spellings = [b"", *(character.encode() for character in characters)]
-        self._ids = np.zeros(0x110000, np.int32)
+        self._ids = np.zeros(_CODE_POINT_COUNT, np.int32)  # By code point.
         self._ids[_code_points(characters)] = np.arange(1, len(self))
 
     def encode_all(self, texts: list[str]) -> Tokens:
         return self._ids[_code_points("".join(texts))]
 
     def writable(self) -> list[bool]:
-        return [bool(spelling) for spelling in self.spellings]
+        return [bool(data) for data in self.spellings]
 
     def extended(self, data: bytes) -> Tokenizer:
         new: set[int] = set()
-        for text in codecs.iterdecode(_slices(data), "utf-8"):
-            points = _code_points(text)
-            new.update(np.flatnonzero(np.bincount(points[self._ids[points] == 0])).tolist())
+        for text in codecs.iterdecode(_chunks(data), "utf-8"):
+            code_points = _code_points(text)
+            unknown = code_points[self._ids[code_points] == 0]
+            new.update(np.flatnonzero(np.bincount(unknown)).tolist())  # Unique, without a sort.
         return CharacterTokenizer(self._characters + "".join(map(chr, sorted(new))))
 
     def definition(self) -> dict[str, Any]:
-        ids = {symbol: token for token, symbol in enumerate(["<unk>", *self._characters])}
-        backend = tokenizers.Tokenizer(models.BPE(ids, [], unk_token="<unk>"))
+        vocab = {symbol: token for token, symbol in enumerate(["<unk>", *self._characters])}
+        backend = tokenizers.Tokenizer(models.BPE(vocab, merges=[], unk_token="<unk>"))
         backend.decoder = decoders.Fuse()
         return json.loads(backend.to_str())
 
@@ -110,83 +130,96 @@ class CharacterTokenizer(Tokenizer):
 
 
 class SubwordTokenizer(Tokenizer):
-    """Byte-level BPE, so that any text has tokens. A byte's id is its value."""
+    """Byte-level BPE, as in GPT-2, so that any text has tokens. A byte's id is its value.
 
-    def __init__(self, merges: list[tuple[str, str]], seen: Iterable[int] = ()) -> None:
-        self._merges, self._seen = merges, frozenset(seen)
-        symbols = dict.fromkeys([*SYMBOLS, *(left + right for left, right in merges)])
-        self._ids = {symbol: token for token, symbol in enumerate(symbols)}
-        self._halves = {
-            self._ids[left + right]: (self._ids[left], self._ids[right]) for left, right in merges
+    `merges` are written in the alphabet of BYTE_TO_UNICODE. Training saw the `seen_bytes`.
+    """
+
+    def __init__(self, merges: list[tuple[str, str]], seen_bytes: Iterable[int] = ()) -> None:
+        self._merges = merges
+        self._seen_bytes = frozenset(seen_bytes)
+        merged = [left + right for left, right in merges]
+        symbols = dict.fromkeys(BYTE_TO_UNICODE + merged)  # Two merges can make the same token.
+        vocab = {symbol: token for token, symbol in enumerate(symbols)}
+        self._merged_from = {
+            vocab[left + right]: (vocab[left], vocab[right]) for left, right in merges
         }
-        self.spellings = [bytes(self._ids[letter] for letter in symbol) for symbol in symbols]
+        self.spellings = [bytes(vocab[letter] for letter in symbol) for symbol in symbols]
         # The library never frees a tokenizer's cache of words, which gains little.
-        self.backend = _backend(models.BPE(self._ids, merges, cache_capacity=0))
+        self._backend = _byte_level_backend(models.BPE(vocab, merges, cache_capacity=0))
 
     @classmethod
-    def learn(cls, texts: list[str], vocabulary: int) -> "SubwordTokenizer":
-        backend = _backend(models.BPE())
+    def learn(cls, texts: list[str], vocab_size: int) -> "SubwordTokenizer":
+        """Learn merges from the texts, for at most `vocab_size` tokens, all of them short."""
+        backend = _byte_level_backend(models.BPE())
         trainer = trainers.BpeTrainer(
-            vocab_size=vocabulary + vocabulary // 4,  # Some tokens will prove too long.
+            vocab_size=vocab_size + vocab_size // 4,  # Some tokens will prove too long.
             min_frequency=2,
-            initial_alphabet=SYMBOLS,
+            initial_alphabet=BYTE_TO_UNICODE,
             max_token_length=_LONGEST_TOKEN_BYTES,
             show_progress=False,
         )
         backend.train_from_iterator(texts, trainer)
         merges = json.loads(backend.to_str())["model"]["merges"]
-        return cls(_short_merges(merges, vocabulary))
+        return cls(_keep_short_merges(merges, vocab_size))
 
     def encode_all(self, texts: list[str]) -> Tokens:
-        encodings = self.backend.encode_batch_fast(texts)
+        encodings = self._backend.encode_batch_fast(texts)
         return np.concatenate([np.array(encoding.ids, np.int32) for encoding in encodings])
 
     def writable(self) -> list[bool]:
-        return [self._seen.issuperset(spelling) for spelling in self.spellings]
+        return [self._seen_bytes.issuperset(data) for data in self.spellings]
 
     def halves(self) -> Tokens:
-        return np.array([self._halves.get(token, (-1, -1)) for token in range(len(self))], np.int32)
+        pairs = [self._merged_from.get(token, (-1, -1)) for token in range(len(self))]
+        return np.array(pairs, np.int32)
 
     def extended(self, data: bytes) -> Tokenizer:
-        seen = set(self._seen)
-        for piece in _slices(data):
-            seen.update(piece.translate(None, bytes(seen)))
-        return SubwordTokenizer(self._merges, seen)
+        seen_bytes = set(self._seen_bytes)
+        for chunk in _chunks(data):
+            # Deleting the known bytes first is much faster than adding every byte to the set.
+            seen_bytes.update(chunk.translate(None, delete=bytes(seen_bytes)))
+        return SubwordTokenizer(self._merges, seen_bytes)
 
     def definition(self) -> dict[str, Any]:
-        return json.loads(self.backend.to_str())
+        return json.loads(self._backend.to_str())
 
     def state(self) -> dict[str, Any]:
-        return {"merges": self._merges, "seen": sorted(self._seen)}
+        return {"merges": self._merges, "seen": sorted(self._seen_bytes)}
 
 
-def is_short(spelling: bytes) -> bool:
+def restore_tokenizer(state: dict[str, Any]) -> Tokenizer:
+    """Rebuild a learned tokenizer from its `state()`."""
+    if "characters" in state:
+        return CharacterTokenizer(state["characters"])
+    merges = [(left, right) for left, right in state["merges"]]
+    return SubwordTokenizer(merges, seen_bytes=state["seen"])
+
+
+def is_short(token: bytes) -> bool:
     """Whether a token is too little to give away a password, a full name or a clause."""
-    text = spelling.decode(errors="replace").strip()
-    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    return (len(text) - wide) / _LONGEST_TOKEN_LETTERS + wide / _LONGEST_TOKEN_WIDE <= 1
+    text = token.decode(errors="replace").strip()
+    cjk = sum(1 for character in text if unicodedata.east_asian_width(character) in ("W", "F"))
+    letters = len(text) - cjk
+    return letters / _LONGEST_TOKEN_LETTERS + cjk / _LONGEST_TOKEN_CJK <= 1
 
 
-def _short_merges(merges: list[list[str]], vocabulary: int) -> list[tuple[str, str]]:
-    """The first merges that make short tokens out of short tokens."""
-    spellings = {symbol: bytes([byte]) for byte, symbol in enumerate(SYMBOLS)}
+def _keep_short_merges(merges: list[list[str]], vocab_size: int) -> list[tuple[str, str]]:
+    """Keep the first merges that make short tokens out of short tokens."""
+    symbol_bytes = {symbol: bytes([byte]) for byte, symbol in enumerate(BYTE_TO_UNICODE)}
     kept = []
     for left, right in merges:
-        if len(spellings) < vocabulary and left in spellings and right in spellings:
-            spelling = spellings[left] + spellings[right]
-            if is_short(spelling):
-                spellings[left + right] = spelling
+        if len(symbol_bytes) >= vocab_size:
+            break
+        if left in symbol_bytes and right in symbol_bytes:
+            merged = symbol_bytes[left] + symbol_bytes[right]
+            if is_short(merged):
+                symbol_bytes[left + right] = merged
                 kept.append((left, right))
     return kept
 
 
-def restore_tokenizer(state: dict[str, Any]) -> Tokenizer:
-    if "characters" in state:
-        return CharacterTokenizer(state["characters"])
-    return SubwordTokenizer([(left, right) for left, right in state["merges"]], state["seen"])
-
-
-def _backend(model: models.BPE) -> tokenizers.Tokenizer:
+def _byte_level_backend(model: models.BPE) -> tokenizers.Tokenizer:
     backend = tokenizers.Tokenizer(model)
     backend.pre_tokenizer = pre_tokenizers.Sequence(
         [
@@ -199,19 +232,9 @@ def _backend(model: models.BPE) -> tokenizers.Tokenizer:
     return backend
 
 
-def _slices(data: bytes) -> Iterator[bytes]:
-    return (data[start : start + (1 << 18)] for start in range(0, len(data), 1 << 18))
+def _chunks(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
 
 
 def _code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le"), np.uint32)
-
-
-def _byte_symbols() -> list[str]:
-    """The printable letter that stands for each byte: itself if it can, else the next spare."""
-    alphabet = set(pre_tokenizers.ByteLevel.alphabet())
-    spares = iter(sorted(letter for letter in alphabet if ord(letter) > 255))
-    return [chr(byte) if chr(byte) in alphabet else next(spares) for byte in range(256)]
-
-
-SYMBOLS = _byte_symbols()
