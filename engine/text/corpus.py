@@ -1,12 +1,13 @@
-"""The material that training reads."""
+"""The corpus: all the text that a model trains on, as one string of bytes."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 # "text" is continuous. The others are lists: one item a line, or one a block, row or file.
 Form = Literal["text", "lines", "blocks"]
+ByteSpan = tuple[int, int]  # Start and end offsets in UTF-8 data.
 
-END = "\0"  # Ends each item of a list. It never occurs in text.
+END = "\0"  # The end-of-sequence mark after each item of a list. It never occurs in text.
 MINIMUM_CHARACTERS = 100
 
 
@@ -18,4 +19,4 @@ class Corpus:
     form: Form
     sources: tuple[tuple[str, int], ...]  # Each file's name, and the offset where it starts.
     words: int
-    held_out: tuple[tuple[int, int], ...] | None = None  # Spans of a continuous text, once chosen.
+    held_out: tuple[ByteSpan, ...] | None = None  # Of a continuous text, once they are chosen.

@@ -1,4 +1,4 @@
-"""`words.fold` for megabytes of text at a time."""
+"""A vectorised `words.fold`, for megabytes of UTF-8 at a time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,24 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.text.corpus import ByteSpan
 from engine.text.words import fold_character, is_letter
 
 _CHUNK_BYTES = 1 << 16  # Small enough to stay in the processor's cache.
 
-# Each code point's entry is its folded code point, under these flags and its size in UTF-8.
-_CODE_POINT = (1 << 21) - 1
-_KEPT = 1 << 21
-_LETTER = 1 << 22
+# A code point's entry packs its folded code point, two flags and its size in UTF-8.
+_CODE_POINT_MASK = (1 << 21) - 1
+_IS_KEPT = 1 << 21
+_IS_LETTER = 1 << 22
 _SIZE_SHIFT = 23
-_TABLE = np.zeros(0x110000, np.uint32)  # Filled in as characters are met.
+_LOOKUP_TABLE = np.zeros(0x110000, np.uint32)  # Filled in as characters are met.
 
 
 @dataclass(frozen=True)
-class Folded:
-    """The characters that folding keeps."""
+class FoldedSpan:
+    """The characters that folding keeps. The three arrays have one entry for each."""
 
     code_points: NDArray[np.uint32]
-    offsets: NDArray[np.intp]  # Of each in the original data.
+    offsets: NDArray[np.intp]  # In the original data.
     starts_word: NDArray[np.bool_]
 
     def encode(self) -> bytes:
@@ -31,43 +32,54 @@ class Folded:
 
 
 def character_start(data: bytes, offset: int) -> int:
-    """The first place at or after `offset` that is not inside a character."""
-    while offset < len(data) and data[offset] & 0xC0 == 0x80:
+    """Find the first offset at or after `offset` that is not inside a character."""
+    while offset < len(data) and data[offset] & 0xC0 == 0x80:  # A continuation byte.
         offset += 1
     return min(offset, len(data))
 
 
-def chunks(data: bytes, size: int = _CHUNK_BYTES) -> Iterator[tuple[int, int]]:
-    """Spans of whole characters that cover the data."""
+def chunks(data: bytes, size: int = _CHUNK_BYTES) -> Iterator[ByteSpan]:
+    """Cover the data with spans of whole characters."""
     for start in range(0, len(data), size):
         yield character_start(data, start), character_start(data, start + size)
 
 
-def fold_span(data: bytes, start: int, end: int) -> Folded:
+def fold_span(data: bytes, start: int, end: int) -> FoldedSpan:
+    """Fold `data[start:end]`, and keep track of where each character came from."""
     text = data[start:end].decode(errors="surrogateescape")
-    entries = _look_up(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32))
-    previous = data[max(0, start - 4) : start].decode(errors="ignore")[-1:]
-    letters = np.concatenate([[is_letter(previous)], (entries & _LETTER) != 0])
-    continues_word = letters[1:] & letters[:-1]
-    kept = np.flatnonzero((entries & _KEPT) != 0)
+    code_points = np.frombuffer(text.encode("utf-32-le", errors="surrogatepass"), np.uint32)
+    entries = _look_up(code_points)
+    kept = np.flatnonzero((entries & _IS_KEPT) != 0)
+
+    previous_character = data[max(0, start - 4) : start].decode(errors="ignore")[-1:]
+    are_letters = np.concatenate([[is_letter(previous_character)], (entries & _IS_LETTER) != 0])
+    continues_word = are_letters[1:] & are_letters[:-1]
+
     offsets = kept
-    if len(text) < end - start:
-        sizes = (entries >> _SIZE_SHIFT).astype(np.intp)
-        offsets = (sizes.cumsum() - sizes)[kept]
-    return Folded(entries[kept] & np.uint32(_CODE_POINT), start + offsets, ~continues_word[kept])
+    if len(text) < end - start:  # Some characters take several bytes.
+        byte_counts = (entries >> _SIZE_SHIFT).astype(np.intp)
+        offsets = (byte_counts.cumsum() - byte_counts)[kept]
+    return FoldedSpan(
+        code_points=entries[kept] & np.uint32(_CODE_POINT_MASK),
+        offsets=start + offsets,
+        starts_word=~continues_word[kept],
+    )
 
 
 def _look_up(code_points: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    entries = _TABLE.take(code_points)
+    entries = _LOOKUP_TABLE.take(code_points)
     if entries.all():
         return entries
     for code_point in set(code_points[entries == 0].tolist()):
-        _TABLE[code_point] = _entry(chr(code_point))
-    return _TABLE.take(code_points)
+        _LOOKUP_TABLE[code_point] = _make_entry(chr(code_point))
+    return _LOOKUP_TABLE.take(code_points)
 
 
-def _entry(character: str) -> int:
+def _make_entry(character: str) -> int:
     entry = len(character.encode(errors="surrogateescape")) << _SIZE_SHIFT
-    if folded := fold_character(character):
-        entry |= _KEPT | ord(folded)
-    return entry | _LETTER if is_letter(character) else entry
+    folded = fold_character(character)
+    if folded:
+        entry |= _IS_KEPT | ord(folded)
+    if is_letter(character):
+        entry |= _IS_LETTER
+    return entry

@@ -38,11 +38,12 @@ def scored(split):
     return " ".join(parts)
 
 
-def seen(split):
-    """The share of the scored pairs of words that stand in the training text."""
-    training, found = fold("".join(split.training(EVERYTHING))), scored(split).split()
-    pairs = [fold(first + second) for first, second in pairwise(found)]
-    return sum(pair in training for pair in pairs) / len(pairs)
+def leakage(split):
+    """The fraction of the scored word bigrams that stand in the training text."""
+    training = fold("".join(split.training(EVERYTHING)))
+    bigrams = [fold(first + second) for first, second in pairwise(scored(split).split())]
+    leaked = [bigram for bigram in bigrams if bigram in training]
+    return len(leaked) / len(bigrams)
 
 
 @pytest.mark.parametrize(
@@ -51,14 +52,16 @@ def seen(split):
 def test_nothing_is_lost_or_used_twice(text):
     split = split_corpora([corpus(text)])
     assert sorted("".join(split.training(EVERYTHING) + held_out(split))) == sorted(text)
-    assert split.held_out and not split.has_leakage
+    assert split.held_out
+    assert not split.has_leakage
 
 
 def test_held_out_text_and_a_sample_both_come_from_all_over():
     text = " ".join(words(30_000, number, letter) for number, letter in enumerate("abcde"))
     split = split_corpora([corpus(text)])
     training = "".join(split.training(200_000))
-    assert set("".join(held_out(split))) >= set("abcde") <= set(training)
+    assert set("".join(held_out(split))) >= set("abcde")
+    assert set(training) >= set("abcde")
     assert 150_000 < len(training) < 250_000
 
 
@@ -69,10 +72,13 @@ def test_drafts_count_once_and_never_straddle_the_split(seed, count, changed):
     drafts = [revised(story, seed + number, changed) for number in range(count)]
     drafts[-1] = f"{words(40, seed + 1)} {textwrap.fill(drafts[-1], 60)}"
     split = split_corpora([corpus("\n\n".join(drafts))])
-    assert seen(split) < 0.05 and len(scored(split).split()) > 60 and not split.has_leakage
+    assert leakage(split) < 0.05
+    assert len(scored(split).split()) > 60
+    assert not split.has_leakage
     assert split.distinct_bytes == pytest.approx(len(story), rel=0.25)
     training = " ".join(split.training(EVERYTHING)).split()
-    assert len(training) > 0.85 * 2000 * count and {len(word) for word in training} == {5}
+    assert len(training) > 0.85 * 2000 * count
+    assert {len(word) for word in training} == {5}
 
 
 @pytest.mark.parametrize("verse", [10, 50, 300])
@@ -80,27 +86,32 @@ def test_a_refrain_stays_in_training_and_out_of_the_score(verse):
     verses = [f"{words(verse, number)}\n\n{REFRAIN}\n\n" for number in range(200)]
     split = split_corpora([corpus("".join(verses))])
     training = split.training(EVERYTHING)
-    assert "".join(training).count(REFRAIN) > 160 and not split.has_leakage
+    assert "".join(training).count(REFRAIN) > 160
+    assert not split.has_leakage
     assert sum(map(len, training)) > 0.85 * sum(map(len, verses))
-    assert "follow you home" in "".join(held_out(split)) and "follow you home" not in scored(split)
+    assert "follow you home" in "".join(held_out(split))
+    assert "follow you home" not in scored(split)
 
 
-def test_one_sentence_over_and_over_is_admitted_to_leak():
+def test_one_sentence_over_and_over_is_reported_as_leakage():
     text = "All work and no play makes a dull day, and a duller night to follow. " * 500
     split = split_corpora([corpus(text)])
-    assert split.has_leakage and split.held_out
+    assert split.has_leakage
+    assert split.held_out
     assert sum(map(len, split.training(EVERYTHING))) > 0.99 * len(text)
 
 
 @pytest.mark.parametrize("changed", [0, 0.08])
 def test_added_text_holds_out_nothing_that_was_trained_on(changed):
-    draft, ending = words(10_000, 0), words(10_000, 1, "x")
+    draft = words(10_000, 0)
+    ending = words(10_000, 1, prefix="x")
     before = split_corpora([corpus(draft)])
     after = split_corpora([*before.corpora, corpus(f"{revised(draft, 0, changed)} {ending}")])
     added = held_out(after)[len(before.held_out) :]
     assert held_out(after)[: len(before.held_out)] == held_out(before)
-    assert added and all("x" in passage for passage in added)
-    assert seen(after) < 0.02
+    assert added
+    assert all("x" in passage for passage in added)
+    assert leakage(after) < 0.02
 
 
 def test_items_are_held_out_whole_with_their_copies():
@@ -108,7 +119,8 @@ def test_items_are_held_out_whole_with_their_copies():
     split = split_corpora([corpus(END.join(items * 2) + END, "lines")])
     unseen = {item.removesuffix(END) for item in held_out(split)}
     training = set("".join(split.training(EVERYTHING)).split(END)) - {""}
-    assert len(unseen) > 50 and not unseen & training
+    assert len(unseen) > 50
+    assert not unseen & training
     assert unseen | training == set(items)
 
 
@@ -116,7 +128,8 @@ def test_the_drafts_of_a_poem_are_held_out_with_it_and_count_once():
     poems = [words(60, number) for number in range(100)]
     drafts = [revised(poem, seed) for seed in range(4) for poem in poems]
     split = split_corpora([corpus(END.join(drafts) + END, "blocks")])
-    assert seen(split) < 0.02 and len(split.held_out) > 3
+    assert leakage(split) < 0.02
+    assert len(split.held_out) > 3
     assert split.distinct_bytes == pytest.approx(sum(map(len, poems)), rel=0.15)
 
 
