@@ -1,17 +1,17 @@
-"""Documents in, one corpus out."""
+"""Joins documents into one corpus."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from engine.errors import UnderstudyError
 from engine.text.corpus import END, MINIMUM_CHARACTERS, Corpus, Form
-from engine.text.documents import Document
-from engine.text.folders import legible
-from engine.text.forms import excerpt, guess_form
-from engine.text.items import LONGEST_ITEM, at_line_ends, find_splitter, split_anyhow
-from engine.text.work import counted, sections
+from engine.text.documents import Document, pluralise
+from engine.text.folders import display_name
+from engine.text.forms import MIN_FILES_AS_ITEMS, excerpt, guess_form
+from engine.text.items import MAX_ITEM_CHARACTERS, find_splitter, force_split, split_lines
+from engine.text.work import split_sections
 
-__all__ = ["assemble", "guess_form", "printable"]
+_ITEMS_PER_BATCH = 1000
 
 
 def assemble(
@@ -21,56 +21,72 @@ def assemble(
     verbatim: bool = False,
     minimum: int = MINIMUM_CHARACTERS,
 ) -> Corpus:
+    """Join documents into a corpus of at least `minimum` characters, guessing a missing `form`."""
     _check_length(documents, minimum)
-    form = form or ("text" if verbatim else guess_form(documents))
+    if form is None:
+        form = "text" if verbatim else guess_form(documents)
+    may_be_item = len(documents) >= MIN_FILES_AS_ITEMS
     data = io.BytesIO()
     sources = []
     for index, document in enumerate(documents):
-        sources.append((legible(document.path.name), data.tell()))
+        sources.append((display_name(document.path.name), data.tell()))
         if form == "text":
-            pieces = _continuous(document.text, index == len(documents) - 1, verbatim)
+            is_last = index == len(documents) - 1
+            pieces = _as_continuous_text(document.text, is_last=is_last, verbatim=verbatim)
         else:
-            groups = _items(document, form, among_many=len(documents) >= 3)
-            pieces = (END.join([*items, ""]) for items in groups)
+            batches = _item_batches(document, form, may_be_item=may_be_item)
+            pieces = (END.join([*items, ""]) for items in batches)
         data.writelines(piece.encode() for piece in pieces)
     words = sum(document.words for document in documents)
     return Corpus(data.getvalue(), form, tuple(sources), words)
 
 
 def printable(corpus: Corpus) -> str:
-    """The text, or the items: one a line, or with a blank line between them."""
+    """Lay a corpus out to be read: its text, or its items one a line or a blank line apart."""
     if corpus.form == "blocks":
         return corpus.data.replace(END.encode(), b"\n\n")[:-1].decode()
     return corpus.data.replace(END.encode(), b"\n").decode()
 
 
-def _continuous(text: str, is_last: bool, verbatim: bool) -> Iterator[str]:
-    yield from map(_without_end, sections(text))
-    wanted = 2 if not is_last else 0 if verbatim else 1
-    present = len(text[-2:]) - len(text[-2:].rstrip("\n"))
-    yield "\n" * (wanted - present)
+def _as_continuous_text(text: str, *, is_last: bool, verbatim: bool) -> Iterator[str]:
+    """Yield a document in sections, and then the newlines that part it from the next."""
+    yield from map(_remove_eos, split_sections(text))
+    if not is_last:
+        wanted_newlines = 2
+    elif verbatim:
+        wanted_newlines = 0
+    else:
+        wanted_newlines = 1
+    ending = text[-2:]
+    present_newlines = len(ending) - len(ending.rstrip("\n"))
+    yield "\n" * (wanted_newlines - present_newlines)
 
 
-def _items(document: Document, form: Form, among_many: bool) -> Iterable[Sequence[str]]:
-    """A document's items, in groups, because millions of names are too many to hold at once."""
+def _item_batches(document: Document, form: Form, *, may_be_item: bool) -> Iterator[list[str]]:
+    """Yield a document's items in batches, since millions of names are too many to hold at once."""
     if form == "lines":
-        return map(at_line_ends, map(_without_end, sections(document.text)))
-    items = [*map(_without_end, document.rows or _blocks(document.text, among_many))]
-    return (items[start : start + 1000] for start in range(0, len(items), 1000))
+        for section in split_sections(document.text):
+            yield split_lines(_remove_eos(section))
+        return
+    items = document.rows or _split_blocks(document.text, may_be_item=may_be_item)
+    for start in range(0, len(items), _ITEMS_PER_BATCH):
+        yield [_remove_eos(item) for item in items[start : start + _ITEMS_PER_BATCH]]
 
 
-def _blocks(text: str, among_many: bool) -> list[str]:
+def _split_blocks(text: str, *, may_be_item: bool) -> list[str]:
+    """Split a file into items. With `may_be_item`, a short file is one item."""
     whole = [text.strip("\n")]
-    if among_many and len(text) <= LONGEST_ITEM:
+    if may_be_item and len(text) <= MAX_ITEM_CHARACTERS:
         return whole
-    if split := find_splitter(excerpt(text)):
-        return split(text)
-    if among_many and len(text) <= 5 * LONGEST_ITEM:
+    splitter = find_splitter(excerpt(text))
+    if splitter:
+        return splitter(text)
+    if may_be_item and len(text) <= 5 * MAX_ITEM_CHARACTERS:
         return whole
-    return split_anyhow(text)
+    return force_split(text)
 
 
-def _without_end(text: str) -> str:
+def _remove_eos(text: str) -> str:
     return text.replace(END, "")
 
 
@@ -81,10 +97,10 @@ def _check_length(documents: Sequence[Document], minimum: int) -> None:
     needed = f"training needs at least {minimum:,} characters"
     if not documents:
         raise UnderstudyError(f"There is no text to read, and {needed}.")
-    names = ", ".join(f"“{legible(document.path.name)}”" for document in documents[:3])
+    names = ", ".join(f"“{display_name(document.path.name)}”" for document in documents[:3])
     if len(documents) > 3:
-        names += f" and {counted(len(documents) - 3, 'other file')}"
+        names += f" and {pluralise(len(documents) - 3, 'other file')}"
     verb = "is" if len(documents) == 1 else "are"
     raise UnderstudyError(
-        f"{names} {verb} too short: {counted(length, 'character')}, and {needed}."
+        f"{names} {verb} too short: {pluralise(length, 'character')}, and {needed}."
     )

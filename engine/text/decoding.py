@@ -1,10 +1,10 @@
-"""Bytes in, text out."""
+"""Detects a file's character encoding, and decodes it."""
 
 import codecs
 
-from engine.text.tidying import note, unify_line_ends
-from engine.text.work import Unreadable, counted
+from engine.text.documents import Unreadable, add_note, pluralise
 
+# What the user can choose from: a label, and the name of its codec.
 ENCODINGS = (
     ("Unicode (UTF-8)", "utf-8"),
     ("Unicode (UTF-16)", "utf-16"),
@@ -30,36 +30,52 @@ ENCODINGS = (
     ("Korean (Windows-949)", "cp949"),
 )
 
-_KINDS = {"image": "a picture", "audio": "a sound recording", "video": "a video", "font": "a font"}
+_MEDIA_NAMES = {
+    "image": "a picture",
+    "audio": "a sound recording",
+    "video": "a video",
+    "font": "a font",
+}
 
 
 def detect_encoding(data: bytes) -> str:
+    """Guess the name of the codec, or raise `Unreadable` if the data is not text."""
     import chardet
 
     # By default chardet stops early, and misreads a file whose first accent comes late.
-    found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, compat_names=False)
-    if found["encoding"] is None:
-        kind = _KINDS.get(str(found["mime_type"]).partition("/")[0], "")
-        raise Unreadable(f"is {kind or 'a binary or damaged file'}, not text")
-    return found["encoding"]
+    guess = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, compat_names=False)
+    if guess["encoding"] is None:
+        media_type = str(guess["mime_type"]).partition("/")[0]
+        description = _MEDIA_NAMES.get(media_type, "a binary or damaged file")
+        raise Unreadable(f"is {description}, not text")
+    return guess["encoding"]
 
 
 def decode(data: bytes, encoding: str | None, notes: list[str]) -> tuple[str, str]:
-    """The text with its line ends unified, and the name of the codec that read it."""
+    """Return the text with its line ends normalised, and the name of the codec that read it."""
     try:
         codec = codecs.lookup(encoding or detect_encoding(data)).name.removesuffix("-sig")
         if codec == "utf-8":  # Far cheaper on bytes than on text, which may be four times larger.
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removeprefix(codecs.BOM_UTF8)
-        text = data.decode(codec, "replace")
+        text = data.decode(codec, errors="replace")
     except LookupError:
         raise Unreadable(f"cannot be read as “{encoding}”, which is not an encoding") from None
     if codec == "utf-7":
-        text = mend_surrogates(text)
+        text = fix_surrogates(text)
     if "\ufffd" in text:
-        note(notes, "Found " + counted(text.count("\ufffd"), "unreadable character"))
-    return unify_line_ends(text).removeprefix("\ufeff"), codec
+        add_note(notes, "Found " + pluralise(text.count("\ufffd"), "unreadable character"))
+    return normalise_line_ends(text).removeprefix("\ufeff"), codec
 
 
-def mend_surrogates(text: str) -> str:
-    """RTF, JSON and UTF-7 spell an emoji as two halves, and half of one cannot be encoded."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def normalise_line_ends(text: str) -> str:
+    if "\r" not in text:
+        return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def fix_surrogates(text: str) -> str:
+    """Combine surrogate pairs, and replace lone surrogates, which UTF-8 cannot encode.
+
+    RTF, JSON and UTF-7 all write an emoji as such a pair.
+    """
+    return text.encode("utf-16", errors="surrogatepass").decode("utf-16", errors="replace")

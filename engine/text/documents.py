@@ -1,4 +1,4 @@
-"""What goes into reading, and what comes out."""
+"""What goes into reading and what comes out: sources, documents, notes and refusals."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,8 +29,8 @@ class Document:
 
     @property
     def losses(self) -> tuple[str, ...]:
-        """The phrases in `tidied` that tell of writing which training will not see."""
-        return tuple(phrase for phrase in self.tidied if phrase.startswith(("Left out", "Found")))
+        """The notes that tell of writing which training will not see."""
+        return tuple(note for note in self.tidied if note.startswith(("Left out", "Found")))
 
 
 @dataclass(frozen=True)
@@ -49,3 +49,23 @@ class Reading:
 
     done: int
     total: int
+
+
+class Unreadable(Exception):
+    """Raised when a file gives no text. `cause` is worded to follow its name: "is empty"."""
+
+    def __init__(self, cause: str, columns: tuple[str, ...] = ()) -> None:
+        super().__init__(cause)
+        self.columns = columns
+
+
+def add_note(notes: list[str], note: str) -> None:
+    """Record, once, something that was changed or left out of a document."""
+    if note not in notes:
+        notes.append(note)
+
+
+def pluralise(count: int, noun: str) -> str:
+    """Put a count before its noun: "1 row", "2,000 rows"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"

@@ -1,4 +1,4 @@
-"""Guess whether material is continuous text or a list. When in doubt it is text."""
+"""Guesses whether documents are continuous text or a list. When in doubt they are text."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,105 +7,122 @@ from itertools import pairwise
 from engine.text.corpus import Form
 from engine.text.documents import Document
 from engine.text.items import (
-    LONGEST_ITEM,
+    MAX_ITEM_CHARACTERS,
     are_posts,
-    at_line_ends,
+    are_verse,
     find_splitter,
     is_chapter,
     is_play,
-    is_verse,
+    split_lines,
 )
 from engine.text.signs import (
-    columns,
     count_words,
+    display_width,
     ends_clause,
     ends_sentence,
-    is_code,
-    is_source_file,
-    percentile,
-    share,
-    spread,
+    fraction,
+    is_source_code_file,
+    looks_like_code,
+    quantile,
+    sample_evenly,
 )
 
-_EXCERPT = 40_000  # Characters taken from each of three places in a long text.
-_SPEECH = tuple("\"'‘“„«—–「『")
+MIN_FILES_AS_ITEMS = 3  # It takes this many files for each to count as one item.
+
+_EXCERPT_CHARACTERS = 40_000  # Taken from each of three places in a long text.
+_DIALOGUE_MARKS = tuple("\"'‘“„«—–「『")
 
 
 def guess_form(documents: Sequence[Document]) -> Form:
+    """Let the largest documents vote, by size, so that a novel outweighs the notes beside it."""
     votes: Counter[Form] = Counter()
-    # Going by size, one novel outweighs the notes that lie beside it.
     largest = sorted(documents, key=lambda document: len(document.text), reverse=True)
     for document in largest[:12]:
-        votes[_form_of(document)] += len(document.text)
+        votes[_guess_document_form(document)] += len(document.text)
     form = votes.most_common(1)[0][0] if votes else "text"
-    if len(documents) >= 3 and _is_one_item_a_file(documents, form):
+    if len(documents) >= MIN_FILES_AS_ITEMS and _is_one_item_per_file(documents, form):
         return "blocks"
     return form
 
 
 def excerpt(text: str) -> str:
-    """Enough of a text to judge it by."""
-    if len(text) <= 3 * _EXCERPT:
+    """Take enough of a text to judge it by: its start, its middle and its end."""
+    if len(text) <= 3 * _EXCERPT_CHARACTERS:
         return text
-    starts = (0, len(text) // 2, len(text) - _EXCERPT)
-    return "\n".join(text[start : start + _EXCERPT] for start in starts)
+    starts = (0, len(text) // 2, len(text) - _EXCERPT_CHARACTERS)
+    return "\n".join(text[start : start + _EXCERPT_CHARACTERS] for start in starts)
 
 
-def _form_of(document: Document) -> Form:
+def _guess_document_form(document: Document) -> Form:
     if document.rows:
         return "blocks"
     text = excerpt(document.text)
-    if _is_program(document) or is_play(text):
+    if _is_source_code(document) or is_play(text):
         return "text"
-    split = find_splitter(text)
+    splitter = find_splitter(text)
+    if not _is_one_item_per_line(text):
+        return "blocks" if splitter else "text"
     # Long runs of names under headings are still a list of names.
-    if _is_one_item_a_line(text) and not (split and len(split(text)) > text.count("\n") / 12):
-        return "lines"
-    return "blocks" if split else "text"
+    has_short_blocks = splitter is not None and len(splitter(text)) > text.count("\n") / 12
+    return "blocks" if has_short_blocks else "lines"
 
 
-def _is_program(document: Document) -> bool:
-    return is_source_file(document.path) or is_code(at_line_ends(excerpt(document.text)))
+def _is_source_code(document: Document) -> bool:
+    if is_source_code_file(document.path):
+        return True
+    return looks_like_code(split_lines(excerpt(document.text)))
 
 
-def _is_one_item_a_line(text: str) -> bool:
-    everything = text.split("\n")
-    filled = [line for line in everything if line]
-    lines = spread(filled, 500)
-    if len(lines) < 5 or share(ends_clause, lines) > 0.12:  # Verse pauses at the ends of lines.
+def _is_one_item_per_line(text: str) -> bool:
+    """Whether a text is a list of names, sayings or titles."""
+    all_lines = text.split("\n")
+    non_blank = [line for line in all_lines if line]
+    lines = sample_evenly(non_blank, 500)
+    if len(lines) < 5 or fraction(ends_clause, lines) > 0.12:  # Verse pauses at the ends of lines.
         return False
-    blank = 1 - len(filled) / len(everything)
-    double_spaced = not any(all(pair) for pair in pairwise(everything))
-    sentences = share(ends_sentence, lines)
-    if percentile([count_words(line) for line in lines], 0.75) <= 3 and sentences < 0.3:
-        return blank < 0.15 or double_spaced  # Names may come in groups.
-    if blank > 0.03 and not (double_spaced and sentences < 0.1):
+    blank_fraction = 1 - len(non_blank) / len(all_lines)
+    is_double_spaced = not any(line and next_line for line, next_line in pairwise(all_lines))
+    sentence_fraction = fraction(ends_sentence, lines)
+
+    has_few_words = quantile([count_words(line) for line in lines], 0.75) <= 3
+    if has_few_words and sentence_fraction < 0.3:  # Names, which may come in groups.
+        return blank_fraction < 0.15 or is_double_spaced
+
+    if blank_fraction > 0.03 and not (is_double_spaced and sentence_fraction < 0.1):
         return False
-    lengths = [columns(line) for line in lines]
-    if percentile(lengths, 0.95) > 220 or share(lambda line: line[0].isspace(), lines) > 0.1:
+    has_long_lines = quantile([display_width(line) for line in lines], 0.95) > 220
+    has_indents = fraction(lambda line: line[0].isspace(), lines) > 0.1
+    if has_long_lines or has_indents:
         return False
-    if sentences > 0.8:  # Sayings or jokes, unless there is a story's dialogue among them.
-        return (
-            len(lines) >= 20 and not 0.1 < share(lambda line: line.startswith(_SPEECH), lines) < 0.9
-        )
-    # Titles have few stops. Prose that is still wrapped has them in the middle of its lines.
-    return (
-        len(lines) >= 10 and share(lambda line: ". " in line[8:] or "。" in line[:-1], lines) < 0.25
-    )
+
+    if sentence_fraction > 0.8:  # Sayings or jokes, unless there is a story's dialogue among them.
+        dialogue_fraction = fraction(lambda line: line.startswith(_DIALOGUE_MARKS), lines)
+        is_story = 0.1 < dialogue_fraction < 0.9
+        return len(lines) >= 20 and not is_story
+
+    # Titles have few full stops. Prose that is still wrapped has them in the middle of its lines.
+    return len(lines) >= 10 and fraction(_has_inner_full_stop, lines) < 0.25
 
 
-def _is_one_item_a_file(documents: Sequence[Document], form: Form) -> bool:
-    sample = spread(documents, 40)
+def _has_inner_full_stop(line: str) -> bool:
+    return ". " in line[8:] or "。" in line[:-1]
+
+
+def _is_one_item_per_file(documents: Sequence[Document], voted_form: Form) -> bool:
+    """Whether the files are short poems or posts, rather than chapters, programs or lists."""
     lengths = [len(document.text) for document in documents]
-    if sum(length for length in lengths if length <= LONGEST_ITEM) < 0.5 * sum(lengths):
+    in_short_files = sum(length for length in lengths if length <= MAX_ITEM_CHARACTERS)
+    if in_short_files < 0.5 * sum(lengths):
         return False
-    if share(lambda file: is_chapter(file.path.stem) or is_chapter(file.text), sample) > 0.5:
+    sample = sample_evenly(documents, 40)
+    if fraction(lambda each: is_chapter(each.path.stem) or is_chapter(each.text), sample) > 0.5:
         return False
-    if share(_is_program, sample) > 0.3:
+    if fraction(_is_source_code, sample) > 0.3:
         return False
-    texts = [document.text[:LONGEST_ITEM] for document in sample]
-    if form == "lines":  # A poem without punctuation looks like a list, but not of names.
-        lines = [at_line_ends(text) for text in texts]
-        words = [count_words(line) for group in lines for line in group]
-        return percentile(list(map(len, lines)), 0.5) < 40 and percentile(words, 0.5) >= 3
-    return is_verse(texts) or (len(documents) >= 10 and are_posts(texts))
+    texts = [document.text[:MAX_ITEM_CHARACTERS] for document in sample]
+    if voted_form == "lines":  # A poem without punctuation looks like a list, but not of names.
+        files = [split_lines(text) for text in texts]
+        lines_per_file = quantile([len(lines) for lines in files], 0.5)
+        words_per_line = quantile([count_words(line) for lines in files for line in lines], 0.5)
+        return lines_per_file < 40 and words_per_line >= 3
+    return are_verse(texts) or (len(documents) >= 10 and are_posts(texts))

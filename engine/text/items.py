@@ -1,124 +1,132 @@
-"""Find the poems, recipes or posts in one text."""
+"""Splits one text into the items of a list, such as poems, recipes or posts."""
 
 import re
 from collections import Counter
 from collections.abc import Callable
 
-from engine.text.signs import columns, ends_clause, ends_sentence, percentile, share
+from engine.text.signs import display_width, ends_clause, ends_sentence, fraction, quantile
 
-Splitter = Callable[[str], list[str]]
+ItemSplitter = Callable[[str], list[str]]
 
-LONGEST_ITEM = 4000  # Characters. Anything longer reads as a chapter.
+MAX_ITEM_CHARACTERS = 4000  # Anything longer reads as a chapter.
 
-_RULE = re.compile(r"\n[ \t]*(?:(?:[-=*_~#•—] ?){3,}|%%?|⁂|<\|endoftext\|>)(?=\n|$)")
-_WIDE_GAP = re.compile(r"\n{4,}")
-_GAP = re.compile(r"\n{3,}")
+_HORIZONTAL_RULE = re.compile(r"\n[ \t]*(?:(?:[-=*_~#•—] ?){3,}|%%?|⁂|<\|endoftext\|>)(?=\n|$)")
+_THREE_BLANK_LINES = re.compile(r"\n{4,}")
+_TWO_BLANK_LINES = re.compile(r"\n{3,}")
 _BLANK_LINE = re.compile(r"\n\s*\n")
-_TITLE = re.compile(r"\s*(.{1,60})(?:\n[-=~]{3,})?")
+_TITLE = re.compile(r"\s*(.{1,60})(?:\n[-=~]{3,})?")  # With or without an underline.
 _SPEAKER = re.compile(r"[^:.：\n]{1,30}(?=[:.：\n])")
-_CHAPTER = re.compile(
+_CHAPTER_HEADING = re.compile(
     r"(?i)\W*(\d+\W*)?((chapter|chap|ch|part|scene|act|canto|book|kapitel|chapitre|cap[ií]t[uo]lo"
     r"|глава|часть)[\W_]*(\d|(?:[ivxlc]+|one|two|three|four|five|six)\b)|第.{1,6}[章回])"
 )
 
 
-def find_splitter(text: str) -> Splitter | None:
-    """The way to cut a text into items, if it is clearly a collection of them."""
-    for split in (_at_rules, _at_wide_gaps, _at_gaps, _at_titles):
-        items = split(text)
-        if _are_items(items) and (is_verse(items) or (split is _at_rules and are_posts(items))):
-            return split
+def find_splitter(text: str) -> ItemSplitter | None:
+    """Find the way to split a text into items, if it is clearly a collection of them."""
+    items = _split_at_rules(text)
+    if _are_items(items) and (are_verse(items) or are_posts(items)):
+        return _split_at_rules
+    for splitter in (_split_at_three_blank_lines, _split_at_two_blank_lines, _split_at_titles):
+        items = splitter(text)
+        if _are_items(items) and are_verse(items):
+            return splitter
     # Single blank lines part stanzas as well, so the blocks must also look complete.
-    blocks = at_blank_lines(text)
-    complete = share(lambda block: "\n" in block and not ends_clause(block), blocks) > 0.9
-    enough = len(blocks) >= 20 or share(_has_title, blocks) > 0.8
-    return (
-        at_blank_lines if complete and enough and _are_items(blocks) and is_verse(blocks) else None
-    )
+    blocks = _split_at_blank_lines(text)
+    are_complete = fraction(lambda block: "\n" in block and not ends_clause(block), blocks) > 0.9
+    are_many_or_titled = len(blocks) >= 20 or fraction(_starts_with_title, blocks) > 0.8
+    if are_complete and are_many_or_titled and _are_items(blocks) and are_verse(blocks):
+        return _split_at_blank_lines
+    return None
 
 
-def split_anyhow(text: str) -> list[str]:
-    """Cut at the strongest separator that the text uses throughout: the user asked for items."""
-    for split in (_at_rules, _at_gaps, at_blank_lines):
-        items = split(text)
-        if len(items) > 1 and len(text) / len(items) <= LONGEST_ITEM:
+def force_split(text: str) -> list[str]:
+    """Split at the strongest separator that the text uses throughout: the user asked for items."""
+    for splitter in (_split_at_rules, _split_at_two_blank_lines, _split_at_blank_lines):
+        items = splitter(text)
+        if len(items) > 1 and len(text) / len(items) <= MAX_ITEM_CHARACTERS:
             return items
-    return at_line_ends(text)
+    return split_lines(text)
 
 
-def at_blank_lines(text: str) -> list[str]:
-    return _trimmed(_BLANK_LINE.split(text))
-
-
-def at_line_ends(text: str) -> list[str]:
+def split_lines(text: str) -> list[str]:
+    """Split into stripped lines, without the blank ones."""
     return list(filter(None, map(str.strip, text.split("\n"))))
 
 
-def is_verse(items: list[str]) -> bool:
+def are_verse(items: list[str]) -> bool:
     """Whether most items have several short lines in a row, as poems and recipes do."""
-
-    def has_short_lines(item: str) -> bool:
-        lines = item[:LONGEST_ITEM].split("\n")
-        short = [line for line in lines if 0 < columns(line) <= 90]
-        in_a_row = any("\n" in block for block in at_blank_lines(item[:LONGEST_ITEM]))
-        return in_a_row and len(short) >= max(2, 0.6 * sum(map(bool, lines)))
-
-    return share(has_short_lines, items) > 0.7
+    return fraction(_has_short_lines, items) > 0.7
 
 
 def are_posts(items: list[str]) -> bool:
-    return percentile([columns(item[:LONGEST_ITEM]) for item in items], 0.75) <= 1000
+    """Whether most items are no longer than a paragraph or two."""
+    return quantile([display_width(item[:MAX_ITEM_CHARACTERS]) for item in items], 0.75) <= 1000
 
 
-def is_chapter(opening: str) -> bool:
-    return _CHAPTER.match(opening[:80]) is not None
+def is_chapter(text: str) -> bool:
+    """Whether a text or a file's name starts like "Chapter 3"."""
+    return _CHAPTER_HEADING.match(text[:80]) is not None
 
 
 def is_play(text: str) -> bool:
     """Whether the same few speakers take turns to open the blocks."""
-    blocks = at_blank_lines(text)
-    speakers = Counter(match[0] for block in blocks if (match := _SPEAKER.match(block)))
-    turns = [count for count in speakers.values() if count > 1]
+    blocks = _split_at_blank_lines(text)
+    speakers = Counter(match[0] for match in map(_SPEAKER.match, blocks) if match)
+    speech_counts = [count for count in speakers.values() if count > 1]
     # The headings of recipes repeat too, but they open fewer of the blocks.
-    return len(turns) > 1 and sum(turns) > 0.7 * len(blocks)
+    return len(speech_counts) > 1 and sum(speech_counts) > 0.7 * len(blocks)
 
 
-def _are_items(items: list[str]) -> bool:
-    lengths = [len(item) for item in items]
+def _has_short_lines(item: str) -> bool:
+    item = item[:MAX_ITEM_CHARACTERS]
+    lines = [line for line in item.split("\n") if line]
+    short_lines = [line for line in lines if display_width(line) <= 90]
+    has_adjacent_lines = any("\n" in block for block in _split_at_blank_lines(item))
+    return has_adjacent_lines and len(short_lines) >= max(2, 0.6 * len(lines))
+
+
+def _are_items(pieces: list[str]) -> bool:
+    """Whether a split gave several pieces that are short and stand alone."""
+    lengths = [len(piece) for piece in pieces]
+    in_short_pieces = sum(length for length in lengths if length <= MAX_ITEM_CHARACTERS)
     return (
-        len(items) >= 4
-        and sum(length for length in lengths if length <= LONGEST_ITEM) > 0.6 * sum(lengths)
-        and share(is_chapter, items) < 0.3
-        # Items that all end in a title were cut at its underline.
-        and share(lambda item: "\n\n" in item and _is_title(item.rpartition("\n\n")[2]), items)
-        < 0.7
+        len(pieces) >= 4
+        and in_short_pieces > 0.6 * sum(lengths)
+        and fraction(is_chapter, pieces) < 0.3
+        and fraction(_ends_with_title, pieces) < 0.7  # Or they were cut at the titles' underlines.
     )
 
 
-def _at_rules(text: str) -> list[str]:
-    return _trimmed(_RULE.split(f"\n{text}"))
+def _split_at_rules(text: str) -> list[str]:
+    return _strip_all(_HORIZONTAL_RULE.split(f"\n{text}"))
 
 
-def _at_wide_gaps(text: str) -> list[str]:
-    return _with_titles(_trimmed(_WIDE_GAP.split(text)))
+def _split_at_three_blank_lines(text: str) -> list[str]:
+    return _attach_titles(_strip_all(_THREE_BLANK_LINES.split(text)))
 
 
-def _at_gaps(text: str) -> list[str]:
-    return _with_titles(_trimmed(_GAP.split(text)))
+def _split_at_two_blank_lines(text: str) -> list[str]:
+    return _attach_titles(_strip_all(_TWO_BLANK_LINES.split(text)))
 
 
-def _at_titles(text: str) -> list[str]:
-    blocks = at_blank_lines(text)
-    repeats = Counter(blocks)  # "Ingredients" is a heading, but not a title.
+def _split_at_blank_lines(text: str) -> list[str]:
+    return _strip_all(_BLANK_LINE.split(text))
+
+
+def _split_at_titles(text: str) -> list[str]:
+    blocks = _split_at_blank_lines(text)
+    counts = Counter(blocks)  # "Ingredients" is a heading, but it repeats, so it is not a title.
     items: list[list[str]] = []
     for block in blocks:
-        if not items or (_is_title(block) and repeats[block] == 1 and len(items[-1]) > 1):
+        is_unique_title = _is_title(block) and counts[block] == 1
+        if not items or (is_unique_title and len(items[-1]) > 1):
             items.append([])
         items[-1].append(block)
     return ["\n\n".join(item) for item in items]
 
 
-def _with_titles(pieces: list[str]) -> list[str]:
+def _attach_titles(pieces: list[str]) -> list[str]:
     """Put a title that stands alone back with what follows it."""
     items: list[str] = []
     for piece in pieces:
@@ -130,19 +138,27 @@ def _with_titles(pieces: list[str]) -> list[str]:
 
 
 def _is_title(block: str) -> bool:
-    title = _TITLE.fullmatch(block)
-    if title is None or ends_clause(title[1]):
+    match = _TITLE.fullmatch(block)
+    if match is None:
         return False
-    return not ends_sentence(title[1]) or title[1].isupper() or title[1][:-1].isdigit()
+    title = match[1]
+    if ends_clause(title):
+        return False
+    return not ends_sentence(title) or title.isupper() or title[:-1].isdigit()
 
 
-def _has_title(block: str) -> bool:
+def _starts_with_title(block: str) -> bool:
     first, *rest = block.split("\n")
-    stands_out = (
-        first.isupper() or first.istitle() or any(len(line) > 2 * len(first) for line in rest)
-    )
+    is_much_shorter = any(len(line) > 2 * len(first) for line in rest)
+    stands_out = first.isupper() or first.istitle() or is_much_shorter
     return stands_out and _is_title(first)
 
 
-def _trimmed(pieces: list[str]) -> list[str]:
-    return [item for piece in pieces if (item := piece.strip("\n").rstrip())]
+def _ends_with_title(item: str) -> bool:
+    return "\n\n" in item and _is_title(item.rpartition("\n\n")[2])
+
+
+def _strip_all(pieces: list[str]) -> list[str]:
+    """Strip each piece, except for its first line's indent, and drop the empty ones."""
+    stripped = (piece.strip("\n").rstrip() for piece in pieces)
+    return [piece for piece in stripped if piece]

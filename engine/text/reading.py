@@ -1,76 +1,73 @@
-"""Files and folders in, documents out."""
+"""Reads files and folders into cleaned documents."""
 
 from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from engine.errors import UnderstudyError
-from engine.text.decoding import ENCODINGS, decode
-from engine.text.documents import Document, Reading, Skipped, Source
+from engine.text.cleaning import clean_text
+from engine.text.decoding import ENCODINGS, decode, normalise_line_ends
+from engine.text.documents import Document, Reading, Skipped, Source, Unreadable, add_note
 from engine.text.extraction import (
     OVER_THE_LIMIT,
     SIZE_LIMIT,
     SUFFIXES,
-    extract,
-    identify,
-    read_bytes,
+    detect_format,
+    extract_text,
+    read_within_limit,
 )
-from engine.text.folders import File, explain, find_files, quote, skip
-from engine.text.signs import count_words, is_source_file
-from engine.text.tidying import note, tidy, unify_line_ends
-from engine.text.work import Unreadable, Work, scaled, sections
+from engine.text.folders import InputFile, describe_os_error, find_files, quoted_name, skipped
+from engine.text.signs import count_words, is_source_code_file
+from engine.text.work import WithProgress, scale_progress, split_sections
 
 __all__ = ["ENCODINGS", "FILE_PATTERNS", "read_sources", "read_verbatim"]
 
 FILE_PATTERNS = tuple(f"*{suffix}" for suffix in SUFFIXES)
 
-_STEPS = 1000  # Of progress. A count of bytes could overflow a progress bar's integer.
-_FAULTS = (Unreadable, OSError, MemoryError)
+_PROGRESS_STEPS = 1000  # A count of bytes could overflow a progress bar's integer.
+_READ_ERRORS = (Unreadable, OSError, MemoryError)
 
 
 def read_sources(
     sources: Iterable[Source], *, verbatim: bool = False
 ) -> Generator[Reading | Document | Skipped, None, None]:
-    """Yield a Document or a Skipped for every file. Close the generator to cancel."""
+    """Yield a Document or a Skipped for every file, and progress. Close the generator to cancel."""
     files = []
     for source in sources:
         for index, found in enumerate(find_files(source)):
             if index % 500 == 0:
-                yield Reading(0, 0)
-            if isinstance(found, File):
+                yield Reading(done=0, total=0)
+            if isinstance(found, InputFile):
                 files.append(found)
             else:
                 yield found
-    total = sum(file.size + 1 for file in files)
-    if total > SIZE_LIMIT:
-        _check_size(files)
+    total_bytes = sum(file.size + 1 for file in files)  # Never 0, even if every file is empty.
+    if total_bytes > SIZE_LIMIT:
+        _check_text_size(files)
 
-    originals: dict[str, File] = {}
-    done = characters = 0
+    first_with_text: dict[str, InputFile] = {}
+    done_bytes = 0
+    characters = 0
     for file in files:
-        work = scaled(_read(file, verbatim), done / total, (done + file.size) / total)
-        done += file.size + 1
-        outcome: Document | Skipped
-        try:
-            with closing(work):
-                while True:
-                    yield Reading(int(_STEPS * next(work)), _STEPS)
-        except StopIteration as stop:
-            outcome = stop.value
-        except _FAULTS as error:
-            outcome = _refusal(file.path, file.source, error)
-        if isinstance(outcome, Document):
-            original = file if verbatim else originals.setdefault(outcome.text, file)
+        start = done_bytes / total_bytes
+        end = (done_bytes + file.size) / total_bytes
+        done_bytes += file.size + 1
+        result = yield from _read_or_skip(file, start, end, verbatim=verbatim)
+        if isinstance(result, Document) and not verbatim:
+            original = first_with_text.setdefault(result.text, file)
             if original is not file:
-                outcome = _duplicate(file, original)
-            elif (characters := characters + len(outcome.text)) > SIZE_LIMIT:
-                raise _too_much(file)
-        yield outcome
-    yield Reading(_STEPS, _STEPS)
+                result = _skipped_as_duplicate(file, original)
+        if isinstance(result, Document):
+            characters += len(result.text)
+            if characters > SIZE_LIMIT:
+                raise _too_much_text(file)
+        yield result
+    yield Reading(done=_PROGRESS_STEPS, total=_PROGRESS_STEPS)
 
 
 def read_verbatim(path: Path) -> str:
-    """A plain text file, decoded and with its line ends unified."""
+    """Read a plain text file, only decoding it and normalising its line ends."""
     source = Source(path)
     try:
         if path.is_dir():
@@ -78,64 +75,87 @@ def read_verbatim(path: Path) -> str:
         found = next(find_files(source))
         if isinstance(found, Skipped):
             raise UnderstudyError(found.reason)
-        if identify(path) not in ("text", "RTF"):
+        if detect_format(path) not in ("text", "RTF"):
             raise Unreadable("is not a plain text file")
-        return decode(read_bytes(path), None, [])[0]
-    except _FAULTS as error:
-        raise UnderstudyError(_refusal(path, source, error).reason) from error
+        text, _ = decode(read_within_limit(path), encoding=None, notes=[])
+        return text
+    except _READ_ERRORS as error:
+        raise UnderstudyError(_skipped_for_error(path, source, error).reason) from error
 
 
-def _read(file: File, verbatim: bool) -> Work[Document]:
+def _read_or_skip(
+    file: InputFile, start: float, end: float, *, verbatim: bool
+) -> Generator[Reading, None, Document | Skipped]:
+    """Read one file, as the part of the whole job between two fractions."""
+    steps = scale_progress(_read_document(file, verbatim=verbatim), start, end)
+    try:
+        with closing(steps):
+            while True:
+                yield Reading(done=int(_PROGRESS_STEPS * next(steps)), total=_PROGRESS_STEPS)
+    except StopIteration as stop:
+        return stop.value
+    except _READ_ERRORS as error:
+        return _skipped_for_error(file.path, file.source, error)
+
+
+def _read_document(file: InputFile, *, verbatim: bool) -> WithProgress[Document]:
+    """Extract a file's text, clean it and count its words."""
     notes: list[str] = []
-    found = yield from scaled(extract(file.path, file.source, notes, verbatim=verbatim), 0, 0.5)
-    text, encoding, table = found.text, found.encoding, found.table
-    del found  # So that tidying can free the text as it goes.
+    extracting = extract_text(file.path, file.source, notes, verbatim=verbatim)
+    extracted = yield from scale_progress(extracting, 0, 0.5)
+    text = extracted.text
+    encoding = extracted.encoding
+    table = extracted.table
+    del extracted  # So that cleaning can free the text as it goes.
+
     if verbatim:
         if "\0" in text:  # It marks the end of an item.
-            note(notes, "Removed null characters")
-        text = unify_line_ends(text).replace("\0", "")
-    elif table is None:
-        work = tidy(text, notes, join_lines=not is_source_file(file.path))
+            add_note(notes, "Removed null characters")
+        text = normalise_line_ends(text).replace("\0", "")
+    elif table is None:  # A table's cells are already clean.
+        cleaning = clean_text(text, notes, unwrap_lines=not is_source_code_file(file.path))
         del text
-        text = yield from scaled(work, 0.5, 0.9)
+        text = yield from scale_progress(cleaning, 0.5, 0.9)
 
-    words = done = 0
-    for section in sections(text):
-        yield 0.9 + 0.1 * done / (len(text) or 1)
+    words = 0
+    done = 0
+    for section in split_sections(text):
+        yield 0.9 + 0.1 * done / max(len(text), 1)
         words += count_words(section)
         done += len(section)
     if not words or text.isspace():
         raise Unreadable("has no text in it")
+    document = Document(file.path, text, words, encoding, tuple(notes))
     if table is None:
-        return Document(file.path, text, words, encoding, tuple(notes))
-    return Document(
-        file.path, text, words, encoding, tuple(notes), table.columns, table.column, table.rows
-    )
+        return document
+    return replace(document, columns=table.all_names, column=table.name, rows=table.cells)
 
 
-def _check_size(files: list[File]) -> None:
+def _check_text_size(files: list[InputFile]) -> None:
     """Refuse too much plain text before reading any. Pictures and films do not count."""
     total = 0
     for file in sorted(files, key=lambda file: file.size, reverse=True):
-        with suppress(*_FAULTS):
-            total += file.size if identify(file.path) == "text" else 0
+        with suppress(*_READ_ERRORS):
+            if detect_format(file.path) == "text":
+                total += file.size
         if total > SIZE_LIMIT:
-            raise _too_much(file)
+            raise _too_much_text(file)
 
 
-def _too_much(file: File) -> UnderstudyError:
-    name = quote(file.source.path, file.source)
+def _too_much_text(file: InputFile) -> UnderstudyError:
+    name = quoted_name(file.source.path, file.source)
     return UnderstudyError(f"With {name} there is {OVER_THE_LIMIT}: train on a part of it.")
 
 
-def _duplicate(file: File, original: File) -> Skipped:
-    names = quote(file.path, file.source), quote(original.path, original.source)
-    return Skipped(file.path, "{} is a duplicate of {}.".format(*names), duplicate=True)
+def _skipped_as_duplicate(file: InputFile, original: InputFile) -> Skipped:
+    name = quoted_name(file.path, file.source)
+    original_name = quoted_name(original.path, original.source)
+    return Skipped(file.path, f"{name} is a duplicate of {original_name}.", duplicate=True)
 
 
-def _refusal(path: Path, source: Source, error: Exception) -> Skipped:
+def _skipped_for_error(path: Path, source: Source, error: Exception) -> Skipped:
     if isinstance(error, Unreadable):
-        return skip(path, source, str(error), error.columns)
+        return skipped(path, source, str(error), error.columns)
     if isinstance(error, OSError):
-        return skip(path, source, explain(error, path))
-    return skip(path, source, "is too large for this computer’s memory")
+        return skipped(path, source, describe_os_error(error, path))
+    return skipped(path, source, "is too large for this computer’s memory")

@@ -1,68 +1,75 @@
-"""The rows of a JSON Lines file, or of a list in a JSON file."""
+"""Reads the rows of a JSON Lines file, or of a list in a JSON file."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from engine.text.decoding import mend_surrogates
-from engine.text.formats.tables import Record
-from engine.text.tidying import note
-from engine.text.work import Unreadable, counted, sections
+from engine.text.decoding import fix_surrogates
+from engine.text.documents import Unreadable, add_note, pluralise
+from engine.text.formats.tables import TableRow
+from engine.text.work import split_sections
 
 
 def is_json_lines(text: str) -> bool:
+    """Whether the first line is a JSON object."""
+    first_line = text[:100_000].lstrip().partition("\n")[0]
     try:
-        return isinstance(json.loads(text[:100_000].lstrip().partition("\n")[0]), dict)
+        return isinstance(json.loads(first_line), dict)
     except (ValueError, RecursionError):
         return False
 
 
-def json_records(text: str, notes: list[str]) -> Iterator[Record]:
+def read_json_rows(text: str, notes: list[str]) -> Iterator[TableRow]:
+    """Yield the strings in each line's value, or in each value of the file's list, as a row."""
     try:
         values = _find_list(json.loads(text, strict=False))  # Fails at once on a second line.
     except json.JSONDecodeError as error:
-        values = _read_lines(text, notes, error.lineno)
+        values = _parse_lines(text, notes, first_error_line=error.lineno)
     for value in values:
-        record: Record = {}
-        _flatten(value, "", record)
-        yield record
+        row: TableRow = {}
+        _flatten_into(row, value, name="")
+        yield row
 
 
-def _read_lines(text: str, notes: list[str], first_fault: int) -> Iterator[Any]:
-    decode = json.JSONDecoder(strict=False).decode
-    good = bad = 0
-    for section in sections(text):
+def _parse_lines(text: str, notes: list[str], *, first_error_line: int) -> Iterator[Any]:
+    """Yield each line's value. Damaged lines are left out, unless they are the majority."""
+    decoder = json.JSONDecoder(strict=False)
+    valid_lines = 0
+    damaged_lines = 0
+    for section in split_sections(text):
         for line in filter(str.strip, section.split("\n")):
             try:
-                value = decode(line.rstrip(", "))
+                value = decoder.decode(line.rstrip(", "))
             except ValueError:
-                bad += 1
+                damaged_lines += 1
             else:
-                good += 1
+                valid_lines += 1
                 yield value
-    if bad > good:
-        raise Unreadable(f"is damaged: it is not valid JSON at line {first_fault}")
-    if bad:
-        note(notes, f"Left out {counted(bad, 'damaged line')}")
+    if damaged_lines > valid_lines:
+        raise Unreadable(f"is damaged: it is not valid JSON at line {first_error_line}")
+    if damaged_lines:
+        add_note(notes, f"Left out {pluralise(damaged_lines, 'damaged line')}")
 
 
 def _find_list(value: Any) -> Iterator[Any]:
-    """Exports often wrap their list in an object."""
+    """Iterate over the file's list, which exports often wrap in an object."""
     if isinstance(value, dict):
-        bulk = max(value.values(), key=lambda inner: len(str(inner)), default=None)
-        value = bulk if isinstance(bulk, list) else value
+        largest = max(value.values(), key=lambda inner: len(str(inner)), default=None)
+        if isinstance(largest, list):
+            return iter(largest)
     return iter(value if isinstance(value, list) else [value])
 
 
-def _flatten(value: Any, name: str, record: Record) -> None:
-    """Name nested fields "post.text", and run the strings of a list together."""
+def _flatten_into(row: TableRow, value: Any, name: str) -> None:
+    """Add a value's strings to a row. Nested fields are named "post.text", and lists are joined."""
     if isinstance(value, str):
-        name, text = name or "text", value if value.isascii() else mend_surrogates(value)
-        record[name] = f"{record[name]}\n{text}" if name in record else text
+        name = name or "text"
+        text = value if value.isascii() else fix_surrogates(value)
+        row[name] = f"{row[name]}\n{text}" if name in row else text
     elif isinstance(value, dict):
         for key, inner in value.items():
-            key = key if key.isascii() else mend_surrogates(key)
-            _flatten(inner, f"{name}.{key}" if name else key, record)
+            key = key if key.isascii() else fix_surrogates(key)
+            _flatten_into(row, inner, f"{name}.{key}" if name else key)
     elif isinstance(value, list):
         for inner in value:
-            _flatten(inner, name, record)
+            _flatten_into(row, inner, name)

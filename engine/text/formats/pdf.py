@@ -1,4 +1,4 @@
-"""The lines of a PDF's text layer, with their places on the page."""
+"""Reads a PDF's text layer with PDFium, as lines with their places on the page."""
 
 import re
 import threading
@@ -9,20 +9,23 @@ from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine.text.formats.archives import LOCKED
-from engine.text.formats.typesetting import Line, drop_furniture, flow
-from engine.text.tidying import JOINED, note
-from engine.text.work import Unreadable, Work, counted
+from engine.text.documents import Unreadable, add_note, pluralise
+from engine.text.formats.archives import PASSWORD_PROTECTED
+from engine.text.formats.pdf_layout import PdfLine, reflow, remove_headers_footers
+from engine.text.unwrapping import UNWRAPPED_NOTE
+from engine.text.work import WithProgress
 
-_PDFIUM = threading.Lock()  # PDFium crashes if two threads enter it, even for different files.
+_PDFIUM_LOCK = threading.Lock()  # PDFium crashes if two threads enter it, even for different files.
 _HYPHENS = "\x02\xad\ufffe"  # PDFium's marks for a hyphen that ends a line.
 _LINE = re.compile(f"[^\\s{_HYPHENS}][^\r\n{_HYPHENS}]*[{_HYPHENS}]?")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 # Ligatures, Arabic letter shapes and Chinese radicals that stand in for ordinary characters.
-_GLYPHS = re.compile("[\u2e80-\u2fdf\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+")
+_PRESENTATION_FORMS = re.compile("[\u2e80-\u2fdf\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+")
 
 
-class _Box(NamedTuple):
+class _CharBox(NamedTuple):
+    """A character's bounding box, in points from the bottom left of the page."""
+
     left: float
     bottom: float
     right: float
@@ -32,76 +35,91 @@ class _Box(NamedTuple):
     def height(self) -> float:
         return self.top - self.bottom
 
-    def is_below(self, other: "_Box") -> bool:
+    def is_below(self, other: "_CharBox") -> bool:
         return self.height > 0 and other.bottom - self.bottom > 0.7 * max(self.height, other.height)
 
 
-def read_pdf(path: Path, notes: list[str]) -> Work[str]:
+def read_pdf(path: Path, notes: list[str]) -> WithProgress[str]:
     pages = yield from _read_pages(path)
     if not any(pages):
         raise Unreadable("is a scan with no text layer: run it through text recognition (OCR)")
-    if blank := pages.count([]):
-        note(notes, f"Found no text on {counted(blank, 'page')}")
-    lines = drop_furniture(pages)
+    blank_pages = pages.count([])
+    if blank_pages:
+        add_note(notes, f"Found no text on {pluralise(blank_pages, 'page')}")
+    lines = remove_headers_footers(pages)
     if len(lines) < sum(map(len, pages)):
-        note(notes, "Removed page numbers and running heads")
-    text = flow(lines)
-    if len(text.replace("\n\n", "\n").split("\n")) < len(lines):
-        note(notes, JOINED)
-    return _GLYPHS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+        add_note(notes, "Removed page numbers and running heads")
+    text = reflow(lines)
+    reflowed_line_count = text.replace("\n\n", "\n").count("\n") + 1
+    if reflowed_line_count < len(lines):
+        add_note(notes, UNWRAPPED_NOTE)
+    return _PRESENTATION_FORMS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
 
 
-def _read_pages(path: Path) -> Work[list[list[Line]]]:
+def _read_pages(path: Path) -> WithProgress[list[list[PdfLine]]]:
     import pypdfium2
 
     with path.open("rb") as file:
         try:
-            with _PDFIUM:
+            with _PDFIUM_LOCK:
                 document = pypdfium2.PdfDocument(file)
-                count = len(document)
+                page_count = len(document)
         except pypdfium2.PdfiumError as error:
             if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):
-                raise Unreadable(LOCKED) from error
+                raise Unreadable(PASSWORD_PROTECTED) from error
             raise
         try:
             pages = []
-            for number in range(count):
-                yield number / count
-                with _PDFIUM:
-                    page = document[number]
-                    pages.append(_read_lines(page.get_textpage(), number))
+            for page_index in range(page_count):
+                yield page_index / page_count
+                with _PDFIUM_LOCK:
+                    page = document[page_index]
+                    pages.append(_read_lines(page.get_textpage(), page_index))
                     page.close()
             return pages
         finally:
-            with _PDFIUM:
+            with _PDFIUM_LOCK:
                 document.close()
 
 
-def _read_lines(layer: Any, page: int) -> list[Line]:
+def _read_lines(text_page: Any, page_index: int) -> list[PdfLine]:
+    """Read a page's lines, placing each by the boxes of its first and last characters."""
     import pypdfium2
 
-    text = layer.get_text_range(errors="replace")
-    # PDFium counts in UTF-16 units, so each character beyond them moves the rest along by one.
-    beyond = [match.start() for match in _ASTRAL.finditer(text)]
+    text = text_page.get_text_range(errors="replace")
+    # PDFium counts in UTF-16 units, so each astral character moves the rest along by one.
+    astral_positions = [match.start() for match in _ASTRAL.finditer(text)]
 
-    def box(position: int) -> _Box:
-        offset = position + bisect_left(beyond, position)
-        index = pypdfium2.raw.FPDFText_GetCharIndexFromTextIndex(layer, offset)
-        return _Box(*layer.get_charbox(max(0, index), loose=True))
+    def box_at(position: int) -> _CharBox:
+        utf16_offset = position + bisect_left(astral_positions, position)
+        index = pypdfium2.raw.FPDFText_GetCharIndexFromTextIndex(text_page, utf16_offset)
+        return _CharBox(*text_page.get_charbox(max(0, index), loose=True))
+
+    def line_starts(match: re.Match[str]) -> list[int]:
+        """Find where the lines in a match start, since PDFium sometimes runs several together."""
+        starts = [match.start()]
+        last_position = match.start() + len(match[0].rstrip()) - 1
+        if box_at(last_position).is_below(box_at(match.start())):
+            boxes = {at: box_at(at) for at in range(*match.span()) if not text[at].isspace()}
+            starts += [at for before, at in pairwise(boxes) if boxes[at].is_below(boxes[before])]
+        return starts
 
     lines = []
     for match in _LINE.finditer(text):
-        starts = [match.start()]
-        final = match.start() + len(match[0].rstrip()) - 1
-        if box(final).is_below(box(match.start())):  # PDFium ran some lines together.
-            inked = [(at, box(at)) for at in range(*match.span()) if not text[at].isspace()]
-            starts += [at for (_, before), (at, here) in pairwise(inked) if here.is_below(before)]
-        for start, end in pairwise([*starts, match.end()]):
-            words = text[start:end].rstrip()
-            first, last = box(start), box(start + len(words) - 1)
-            plain = min(first, last, key=lambda end: end.height or inf)  # Not a drop capital.
-            if words[-1] in _HYPHENS:
-                words = words[:-1] + "-"
-            left, right = min(first.left, last.left), max(first.right, last.right)
-            lines.append(Line(words, page, left, right, plain.bottom, plain.height))
+        for start, end in pairwise([*line_starts(match), match.end()]):
+            line_text = text[start:end].rstrip()
+            first = box_at(start)
+            last = box_at(start + len(line_text) - 1)
+            smaller = min(first, last, key=lambda box: box.height or inf)  # Not a drop capital.
+            if line_text[-1] in _HYPHENS:
+                line_text = line_text[:-1] + "-"
+            line = PdfLine(
+                line_text,
+                page_index,
+                left=min(first.left, last.left),
+                right=max(first.right, last.right),
+                bottom=smaller.bottom,
+                height=smaller.height,
+            )
+            lines.append(line)
     return lines

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from engine.errors import UnderstudyError
-from engine.text.assembly import assemble, guess_form, printable
+from engine.text.assembly import assemble, printable
 from engine.text.corpus import END
 from engine.text.documents import Document
+from engine.text.forms import guess_form
 
 STORY = (Path(__file__).parents[2] / "inputs/same-story/expected.txt").read_text("utf-8").strip()
 NAMES = [
@@ -35,7 +36,7 @@ def items(corpus):
 
 
 @pytest.mark.parametrize(
-    "material",
+    "files",
     [
         documents(STORY),
         documents("\n".join([STORY.replace("\n\n", "\n")] * 20)),
@@ -51,8 +52,8 @@ def items(corpus):
     ],
     ids=str.split("story paragraphs wrapped scenes play epic poem program programs long chapters"),
 )
-def test_continuous_text(material):
-    assert guess_form(material) == "text"
+def test_continuous_text(files):
+    assert guess_form(files) == "text"
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,8 @@ def test_one_item_a_row():
 
 
 def test_any_form_can_be_forced():
-    names, story = documents("\n".join(NAMES)), documents(STORY)
+    names = documents("\n".join(NAMES))
+    story = documents(STORY)
     assert items(assemble(names, form="blocks")) == NAMES
     assert END.encode() not in assemble(names, form="text").data
     assert assemble(names, verbatim=True).data.decode() == names[0].text
@@ -98,7 +100,8 @@ def test_any_form_can_be_forced():
 def test_documents_are_joined_by_a_blank_line_and_their_offsets_kept():
     corpus = assemble(documents("Zoë\n", "a\0 b"), minimum=0)
     assert printable(corpus) == "Zoë\n\na b\n"
-    assert (corpus.sources, corpus.words) == ((("0.txt", 0), ("1.txt", 6)), 3)
+    assert corpus.sources == (("0.txt", 0), ("1.txt", 6))
+    assert corpus.words == 3
 
 
 def test_too_little_text_says_how_much_is_needed():

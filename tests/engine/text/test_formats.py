@@ -28,7 +28,8 @@ def repacked(name, changes):
     """One of the sample documents, with some of its parts replaced."""
     result = io.BytesIO()
     with zipfile.ZipFile(STORIES / name) as old, zipfile.ZipFile(result, "w") as new:
-        for part, content in ({part: old.read(part) for part in old.namelist()} | changes).items():
+        parts = {part: old.read(part) for part in old.namelist()} | changes
+        for part, content in parts.items():
             new.writestr(part, content)
     return result.getvalue()
 
@@ -40,7 +41,7 @@ def docx(body):
 
 
 def pdf(pages, trailer=""):
-    """Each page is a list of (x, y, text)."""
+    """Build a PDF. Each page is a list of (x, y, text)."""
     objects = ["<</Type/Catalog/Pages 2 0 R>>", ""]
     font = "<</Type/Font/Subtype/Type1/BaseFont/Times-Roman/Encoding/WinAnsiEncoding>>"
     for page in pages:
@@ -156,17 +157,18 @@ def test_the_limit_applies_after_unpacking(name, read, monkeypatch):
 
 @pytest.mark.parametrize(("indent", "gap"), [(0, 8), (18, 0)])
 @pytest.mark.parametrize("width", [60, 75, 90])
-def test_pdf_paragraphs_flow_across_pages_without_heads_or_numbers(indent, gap, width, read):
-    pages, y = [], 0
+def test_pdf_paragraphs_flow_across_pages_without_headers_or_footers(indent, gap, width, read):
+    pages = []
+    y = 0
     for paragraph in STORY.split("\n\n") * 3:
-        for index, line in enumerate(
-            textwrap.wrap(paragraph, width, initial_indent=" " * (indent // 4))
-        ):
+        lines = textwrap.wrap(paragraph, width, initial_indent=" " * (indent // 4))
+        for index, line in enumerate(lines):
             if y < 600 and (index or not pages):
                 number = len(pages) + 1
                 pages.append([(70, 760, f"WHALES {number + 10}"), (300, 40, f"- {number} -")])
                 y = 720
-            pages[-1].insert(-1, (70 + indent * (index == 0), y, line.strip()))
+            x = 70 + indent if index == 0 else 70
+            pages[-1].insert(-1, (x, y, line.strip()))
             y -= 14
         y -= gap
     assert read("a.pdf", pdf(pages)).text == "\n\n".join([STORY] * 3)

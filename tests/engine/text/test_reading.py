@@ -15,7 +15,7 @@ STORY = (INPUTS / "same-story/expected.txt").read_text("utf-8").strip()
 posix_only = pytest.mark.skipif(os.name != "posix", reason="Needs links and pipes")
 
 
-def read(path, verbatim=False, **overrides):
+def read(path, *, verbatim=False, **overrides):
     events = read_sources([Source(path, **overrides)], verbatim=verbatim)
     return [event for event in events if not isinstance(event, Reading)]
 
@@ -68,10 +68,11 @@ def test_the_user_can_choose_any_encoding(tmp_path):
     assert all(read(tmp_path, encoding=codec)[0].encoding == codec for _, codec in ENCODINGS)
 
 
-def test_verbatim_only_decodes_and_unifies_line_ends(tmp_path):
+def test_verbatim_only_decodes_and_normalises_line_ends(tmp_path):
     for name in ("a.md", "b.csv"):
         (tmp_path / name).write_bytes("\ufeff\r\n# e\u0301,b  \rc\r\n".encode())
-    assert [document.text for document in read(tmp_path, True)] == ["\n# e\u0301,b  \nc\n"] * 2
+    documents = read(tmp_path, verbatim=True)
+    assert [document.text for document in documents] == ["\n# e\u0301,b  \nc\n"] * 2
     assert read_verbatim(tmp_path / "a.md") == "\n# e\u0301,b  \nc\n"
     assert read_verbatim(INPUTS / "refused/empty.txt") == ""
 
@@ -123,10 +124,10 @@ def test_too_much_text_is_refused_before_any_is_read(tmp_path, monkeypatch):
 def test_progress_rises_inside_a_large_file(tmp_path):
     (tmp_path / "a").write_text(f"{STORY}\n\n" * 2000, "utf-8")
     events = read_sources([Source(tmp_path / "a")])
-    shares = [e.done / e.total for e in events if isinstance(e, Reading) and e.total]
-    assert shares == sorted(shares)
-    assert len(set(shares)) > 10
-    assert shares[-1] == 1
+    fractions = [e.done / e.total for e in events if isinstance(e, Reading) and e.total]
+    assert fractions == sorted(fractions)
+    assert len(set(fractions)) > 10
+    assert fractions[-1] == 1
 
 
 def test_importing_loads_no_library():

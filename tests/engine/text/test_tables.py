@@ -7,7 +7,8 @@ from engine.text.documents import Reading, Source
 from engine.text.reading import read_sources
 
 LISTS = Path(__file__).parents[2] / "inputs/lists"
-A, B = "Fog again and the gulls are walking.", "Sold a ladder, bought herrings."
+A = "Fog again and the gulls are walking."
+B = "Sold a ladder, bought herrings."
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from engine.text import work
+from engine.text.cleaning import clean_text
 from engine.text.signs import count_words
-from engine.text.tidying import tidy
+from engine.text.work import run_to_completion
 
 STORY = (Path(__file__).parents[2] / "inputs/same-story/expected.txt").read_text("utf-8").strip()
 PARAGRAPHS = STORY.split("\n\n")
@@ -28,8 +28,8 @@ While all the gulls along the rail are arguing about the light,
 And no one on the mainland ever lifts his head to look."""
 
 
-def tidied(text):
-    return work.finish(tidy(text, []))
+def cleaned(text):
+    return run_to_completion(clean_text(text, notes=[]))
 
 
 def wrapped(paragraphs, width, between="\n\n", **options):
@@ -39,14 +39,14 @@ def wrapped(paragraphs, width, between="\n\n", **options):
 @pytest.mark.parametrize("width", [45, *range(60, 101, 4)])
 @pytest.mark.parametrize("paragraphs", [PARAGRAPHS, [RUSSIAN] * 2, [CHINESE] * 2])
 def test_wrapped_prose_is_joined(paragraphs, width):
-    assert tidied(wrapped(paragraphs, width)) == "\n\n".join(paragraphs)
+    assert cleaned(wrapped(paragraphs, width)) == "\n\n".join(paragraphs)
 
 
 @pytest.mark.parametrize("indent", ["    ", "\t", "\u3000\u3000"])
 @pytest.mark.parametrize("paragraphs", [PARAGRAPHS, [CHINESE] * 3])
 def test_an_indent_starts_a_paragraph(paragraphs, indent):
     text = wrapped(paragraphs, 66, "\n", initial_indent=indent)
-    assert tidied(text) == "\n".join(indent + paragraph for paragraph in paragraphs)
+    assert cleaned(text) == "\n".join(indent + paragraph for paragraph in paragraphs)
 
 
 @pytest.mark.parametrize(
@@ -60,9 +60,9 @@ def test_an_indent_starts_a_paragraph(paragraphs, indent):
     ],
 )
 def test_verse_lists_and_code_keep_their_lines_alone_and_amid_prose(kept):
-    assert tidied(kept) == kept
+    assert cleaned(kept) == kept
     prose = wrapped(PARAGRAPHS, 72)
-    assert tidied(f"{prose}\n\n{kept}\n\n{prose}") == f"{STORY}\n\n{kept}\n\n{STORY}"
+    assert cleaned(f"{prose}\n\n{kept}\n\n{prose}") == f"{STORY}\n\n{kept}\n\n{STORY}"
 
 
 @pytest.mark.parametrize(
@@ -78,20 +78,20 @@ def test_verse_lists_and_code_keep_their_lines_alone_and_amid_prose(kept):
     ids=["lower-case verse", "Chinese verse", "log", "program"],
 )
 def test_lines_of_even_length_are_not_always_wrapped(text):
-    assert tidied(text) == text
+    assert cleaned(text) == text
 
 
-def test_a_hyphen_goes_only_where_the_text_splits_its_words():
+def test_dehyphenation_applies_only_to_a_hyphenated_text():
     text = wrapped(PARAGRAPHS, 70)
     split = text.replace("the\nproper", "the in-\nspector").replace("lamp\noil", "lad-\nder")
-    assert "because the inspector one" in tidied(split)
-    assert "found lamp-oil at" in tidied(text.replace("lamp\noil", "lamp-\noil"))
+    assert "because the inspector one" in cleaned(split)
+    assert "found lamp-oil at" in cleaned(text.replace("lamp\noil", "lamp-\noil"))
 
 
-def test_accidents_of_storage_are_removed_and_reported():
+def test_characters_are_normalised_and_the_changes_noted():
     notes = []
-    text = work.finish(tidy("\n\ufeffZoe\u0308 \r\n\tke\0pt\x1a\fit\xa0\rso\n\n", notes))
-    assert text == "Zoë\n\tkept\nit\nso"
+    text = "\n\ufeffZoe\u0308 \r\n\tke\0pt\x1a\fit\xa0\rso\n\n"
+    assert run_to_completion(clean_text(text, notes)) == "Zoë\n\tkept\nit\nso"
     assert len(notes) == 3
 
 
@@ -102,13 +102,13 @@ def test_gutenberg_boilerplate_goes_and_the_writing_around_it_stays():
         f"{STORY}\n\nEnd of Project Gutenberg's Whales\n\n"
         "*** END OF THE PROJECT GUTENBERG EBOOK WHALES ***\n\nThe Project Gutenberg licence.\n\n"
     )
-    assert tidied(book) == STORY
-    assert tidied(f"{STORY}\n\n" * 3 + book * 2 + f"{STORY}\n\n" * 3) == "\n\n".join([STORY] * 8)
+    assert cleaned(book) == STORY
+    assert cleaned(f"{STORY}\n\n" * 3 + book * 2 + f"{STORY}\n\n" * 3) == "\n\n".join([STORY] * 8)
 
 
-def test_a_text_of_many_sections_is_tidied_like_a_short_one(monkeypatch):
-    monkeypatch.setattr(work, "SECTION_CHARACTERS", 2000)
-    assert tidied(wrapped(PARAGRAPHS * 30, 70)) == "\n\n".join(PARAGRAPHS * 30)
+def test_a_text_of_many_sections_is_cleaned_like_a_short_one(monkeypatch):
+    monkeypatch.setattr("engine.text.work.SECTION_CHARACTERS", 2000)
+    assert cleaned(wrapped(PARAGRAPHS * 30, 70)) == "\n\n".join(PARAGRAPHS * 30)
 
 
 @pytest.mark.parametrize(
@@ -133,6 +133,6 @@ FRAGMENTS = st.one_of(
 @seed(4)
 @settings(max_examples=300, deadline=None, database=None)
 @given(st.lists(FRAGMENTS, max_size=20).map("".join))
-def test_tidying_twice_equals_tidying_once(text):
-    once = tidied(text)
-    assert tidied(once) == once
+def test_cleaning_is_idempotent(text):
+    once = cleaned(text)
+    assert cleaned(once) == once
