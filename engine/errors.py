@@ -3,5 +3,5 @@ class UnderstudyError(Exception):
 
 
 def summary(error: BaseException) -> str:
-    """An unexpected error in one line."""
+    """Describe an unexpected error in one line."""
     return str(error).strip().partition("\n")[0] or type(error).__name__

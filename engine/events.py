@@ -7,7 +7,7 @@ from typing import ClassVar
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that the user should be told, such as a fallback or a rescue."""
+    """Something that the user should be told, such as a fallback or a rollback."""
 
     SAVING: ClassVar = "saving"  # The topic of a save that is being tried again.
 

@@ -14,11 +14,11 @@ from filelock import FileLock, Timeout
 
 from engine.errors import UnderstudyError
 
-PATIENCE_SECONDS = 2 if os.name == "nt" else 0
+RETRY_SECONDS = 2 if os.name == "nt" else 0
 
 
 def data_directory() -> Path:
-    """The folder of models, drafts and settings, which only its owner can open."""
+    """Return the folder of models, drafts and settings, which only its owner can open."""
     home = os.environ.get("UNDERSTUDY_HOME")
     folder = Path(home) if home else platformdirs.user_data_path("Understudy", appauthor=False)
     make_private(folder)
@@ -50,8 +50,8 @@ def exclusively(lock: Path, busy: str) -> Iterator[None]:
 
 
 def patiently(change: Callable[[], object]) -> None:
-    """Windows will not move or delete a file while a listing or a virus scanner has it open."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    """Retry for a moment. Windows will not move or delete a file that a scanner has open."""
+    deadline = time.monotonic() + RETRY_SECONDS
     while True:
         try:
             change()
@@ -69,12 +69,12 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A file to write. `path` is left as it was or wholly replaced, whatever happens midway."""
+    """Give a file to write. Whatever happens, `path` is left as it was or wholly replaced."""
     target = Path(os.path.realpath(path))  # Write through a link rather than replace it.
     # In a folder of its own, because safetensors puts a temporary file of its own beside it.
     temporary = target.with_name(f".understudy-{secrets.token_hex(6)}.tmp") / "file"
     try:
-        _sweep(target.parent)
+        _remove_stale_temporaries(target.parent)
         temporary.parent.mkdir(parents=True)
         temporary.touch(exist_ok=False)
         mode = stat.S_IMODE((target if target.exists() else temporary).stat().st_mode)
@@ -98,7 +98,7 @@ def not_saved(path: Path, error: OSError) -> str:
     return f"Could not save “{path}”: {error.strerror or error}."
 
 
-def _sweep(folder: Path) -> None:
+def _remove_stale_temporaries(folder: Path) -> None:
     """Remove what saves that were killed left behind. One that is going on is never this old."""
     with suppress(OSError):
         for path in folder.glob(".understudy-????????????.tmp"):

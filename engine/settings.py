@@ -27,7 +27,7 @@ def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    """With no seconds or steps, a new run gets a minute and a resumed one what it had left."""
+    """What to train. With no budget, a new run gets a minute and a resumed one what it had left."""
 
     seconds: float | None = None
     steps: int | None = None

@@ -6,39 +6,54 @@ all of them crawl, and fewer threads are several times as fast.
 
 import math
 import time
+from functools import cache
 
 import psutil
 import torch
 
-_LOOK_SECONDS = 0.3
-_WORTH_THREADS = 200_000  # Weights. A smaller model is nearly as fast on one thread.
+_SAMPLE_SECONDS = 0.3
+_MULTITHREADED_WEIGHTS = 200_000  # A smaller model is nearly as fast on one thread.
 
 
-class Threads:
+class LoadMonitor:
+    """Works out how many threads fit beside what other programs are doing."""
+
     def __init__(self) -> None:
-        self._most = self._fitting = torch.get_num_threads()
+        self.max_threads = torch.get_num_threads()
+        self._free_threads = self.max_threads
         self._cores = psutil.cpu_count() or 1
-        self._looked_at, self._others_seconds = time.monotonic(), _others_seconds()
+        self._sampled_at = time.monotonic()
+        self._others_seconds = _others_cpu_seconds()
 
-    def use(self, weights: float = math.inf, is_exact: bool = True) -> None:
-        """Call it before each small piece of work on a model of so many weights.
-
-        Rounding depends on the number of threads, so for exact work it depends on the model alone.
-        """
-        if (gap := time.monotonic() - self._looked_at) > _LOOK_SECONDS:
-            before, self._others_seconds = self._others_seconds, _others_seconds()
-            busy = (self._others_seconds - before) / gap
-            self._fitting = max(1, min(self._most, self._cores - int(busy + 0.6)))
-            self._looked_at += gap
-        fixed = self._most if weights > _WORTH_THREADS else 1
-        wanted = fixed if is_exact else self._fitting
-        if wanted != torch.get_num_threads():
-            torch.set_num_threads(wanted)
+    def free_threads(self) -> int:
+        elapsed = time.monotonic() - self._sampled_at
+        if elapsed > _SAMPLE_SECONDS:
+            others_seconds = _others_cpu_seconds()
+            busy_cores = int((others_seconds - self._others_seconds) / elapsed + 0.6)
+            self._free_threads = max(1, min(self.max_threads, self._cores - busy_cores))
+            self._others_seconds = others_seconds
+            self._sampled_at += elapsed
+        return self._free_threads
 
 
-def _others_seconds() -> float:
+def share_cores(weights: float = math.inf, is_exact: bool = True) -> None:
+    """Set torch's thread count, before each small piece of work on a model of so many weights.
+
+    Rounding depends on the count, so for work that must repeat it depends on the model alone.
+    """
+    monitor = _monitor()
+    count = monitor.free_threads()
+    if is_exact:
+        count = monitor.max_threads if weights > _MULTITHREADED_WEIGHTS else 1
+    if count != torch.get_num_threads():
+        torch.set_num_threads(count)
+
+
+@cache
+def _monitor() -> LoadMonitor:
+    return LoadMonitor()
+
+
+def _others_cpu_seconds() -> float:
     times = psutil.cpu_times()
     return times.user + times.system - time.process_time()
-
-
-share_cores = Threads().use

@@ -20,6 +20,10 @@ TEXTS = (
 )
 
 
+def is_supported(kernel):
+    return kernel != "int8" or "fbgemm" in torch.backends.quantized.supported_engines
+
+
 def tokens(tokenizer, text):
     return torch.from_numpy(tokenizer.encode(text)).long()[None]
 
@@ -36,7 +40,7 @@ def assert_transformers_agrees(folder, model, tokenizer, tolerance=1e-4):
         ids = tokens(tokenizer, text)
         if (folder / "tokenizer_config.json").exists():
             assert AutoTokenizer.from_pretrained(folder)(text).input_ids == ids[0].tolist()
-        ids = ids[:, : model.config.context]
+        ids = ids[:, : model.config.context_length]
         torch.testing.assert_close(model(ids), theirs(ids).logits, atol=tolerance, rtol=1e-4)
     return theirs
 
@@ -45,7 +49,7 @@ def assert_hf_export_is_faithful(path, folder, tolerance=1e-4):
     list(export(path, folder, "hf"))
     saved = load_model(path)
     theirs = assert_transformers_agrees(folder, saved.model, saved.tokenizer, tolerance)
-    assert theirs.config.max_position_embeddings == saved.model.config.context
+    assert theirs.config.max_position_embeddings == saved.model.config.context_length
 
 
 def _require(program):

@@ -5,17 +5,17 @@ import shutil
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
-from engine.bases.catalogue import BASES, Base, File
+from engine.bases.catalogue import BASES, BaseInfo, RemoteFile
 from engine.errors import UnderstudyError
 from engine.events import Transfer
 from engine.files import exclusively, patiently
 
 _CHUNK = 1 << 18
-_PATIENCE_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 
 
 def download(name: str) -> Generator[Transfer, None, None]:
-    """Closing it cancels the download, and the next one goes on from there."""
+    """Download a base. Closing this cancels it, and the next call goes on from there."""
     base = BASES[name]
     if base.is_downloaded:
         return
@@ -23,14 +23,15 @@ def download(name: str) -> Generator[Transfer, None, None]:
     with exclusively(base.folder.with_suffix(".lock"), busy):
         done = 0
         for file in base.files:
-            for size in _obtain(base, file):
+            for size in _download_file(base, file):
                 yield Transfer(done + size, base.size)
             done += file.size
 
 
-def _obtain(base: Base, file: File) -> Iterator[int]:
-    """A file gets its name only once it is whole and right."""
-    path, partial = base.folder / file.name, base.folder / f"{file.name}.partial"
+def _download_file(base: BaseInfo, file: RemoteFile) -> Iterator[int]:
+    """Fetch and verify a file. It gets its name only once it is whole and right."""
+    path = base.folder / file.name
+    partial = base.folder / f"{file.name}.partial"
     if path.exists():
         return
     try:
@@ -50,18 +51,19 @@ def _obtain(base: Base, file: File) -> Iterator[int]:
         raise UnderstudyError(f"Could not save {base.title}: {reason}.") from error
 
 
-def _require_space(base: Base) -> None:
-    """For a moment, the download and the stored copy both exist."""
+def _require_space(base: BaseInfo) -> None:
+    """Require room for the download and the stored copy, which for a moment both exist."""
     needed = 2 * base.size - sum(path.stat().st_size for path in base.folder.iterdir())
-    if (free := shutil.disk_usage(base.folder).free) < needed:
+    free = shutil.disk_usage(base.folder).free
+    if free < needed:
         raise UnderstudyError(
             f"The disk is too full for {base.title}, which needs {needed / 1e6:,.0f} MB."
             f" Only {free / 1e6:,.0f} MB are free."
         )
 
 
-def _fetch(base: Base, file: File, partial: Path) -> Iterator[int]:
-    """hf_hub_download can be neither cancelled nor resumed, so this streams from its session."""
+def _fetch(base: BaseInfo, file: RemoteFile, partial: Path) -> Iterator[int]:
+    """Stream from the hub's session, because hf_hub_download can neither stop nor resume."""
     import httpx2  # Both are slow to import, and most runs download nothing.
     from huggingface_hub import get_session, hf_hub_url
     from huggingface_hub.errors import OfflineModeIsEnabled
@@ -71,7 +73,7 @@ def _fetch(base: Base, file: File, partial: Path) -> Iterator[int]:
     yield have
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     try:
-        with get_session().stream("GET", url, headers=headers, timeout=_PATIENCE_SECONDS) as reply:
+        with get_session().stream("GET", url, headers=headers, timeout=_TIMEOUT_SECONDS) as reply:
             if not reply.is_success:
                 raise UnderstudyError(
                     f"Hugging Face did not give out {base.title} (HTTP {reply.status_code})."

@@ -8,14 +8,15 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from engine.bases.catalogue import fingerprint
-from engine.bases.description import UnsupportedError, read_description
-from engine.bases.layout import Weights, from_transformers
+from engine.bases.hf_config import UnsupportedError, from_hf_config
 from engine.device import CPU, require_memory
 from engine.errors import UnderstudyError
-from engine.model.config import Config
-from engine.model.gpt import assemble, blank
+from engine.model.architectures import StateDict, from_transformers
+from engine.model.config import GPTConfig
+from engine.model.weights import empty_model, from_state_dict
 from engine.text.base_tokenizer import BaseTokenizer, is_byte_level
 
+# A config.json that someone else wrote can hold any value under any key.
 _DAMAGE = (
     ArithmeticError,
     AttributeError,
@@ -28,7 +29,7 @@ _DAMAGE = (
 )
 
 
-def identify(folder: Path) -> str:
+def folder_identity(folder: Path) -> str:
     hashes = []
     for path in _files(folder):
         try:
@@ -37,6 +38,22 @@ def identify(folder: Path) -> str:
         except OSError as error:
             raise UnderstudyError(f"Could not read “{path}”: {error.strerror or error}.") from error
     return fingerprint(hashes)
+
+
+def read_folder(folder: Path) -> tuple[GPTConfig, StateDict, BaseTokenizer]:
+    config_path, tokenizer_path, *shards = _files(folder)
+    try:
+        hf_config = json.loads(config_path.read_bytes())
+        config = from_hf_config(hf_config)
+        tokenizer = _read_tokenizer(tokenizer_path, hf_config.get("eos_token_id"))
+        if len(tokenizer) > config.vocab_size:
+            raise ValueError("the tokenizer is not this model's")
+        return config, _read_weights(shards, config), tokenizer
+    except UnsupportedError as error:
+        raise UnderstudyError(f"“{folder}” cannot be a base, because {error}.") from error
+    except _DAMAGE as error:
+        message = f"“{folder}” cannot be a base, because its files are damaged or do not match."
+        raise UnderstudyError(message) from error
 
 
 def _files(folder: Path) -> list[Path]:
@@ -52,34 +69,22 @@ def _files(folder: Path) -> list[Path]:
     return files
 
 
-def read_folder(folder: Path) -> tuple[Config, Weights, BaseTokenizer]:
-    description, definition, *shards = _files(folder)
-    try:
-        about = json.loads(description.read_bytes())
-        config = read_description(about)
-        tokenizer = _tokenizer(definition.read_text("utf-8"), about.get("eos_token_id"))
-        theirs = {name: each for shard in shards for name, each in load_file(shard).items()}
-        if not len(tokenizer) <= config.vocabulary < config.parameters <= _count(theirs):
-            raise ValueError("the sizes do not match the weights")
-        weights = from_transformers(config, list(blank(config).state_dict()), theirs)
-        if not config.rotary:
-            weights["positions.weight"] = weights["positions.weight"][: config.context]
-        assemble(config, weights)
-        if not all(tensor.sum().isfinite() for tensor in weights.values()):
-            raise ValueError("some weights are not numbers")
-    except UnsupportedError as error:
-        raise UnderstudyError(f"“{folder}” cannot be a base, because {error}.") from error
-    except _DAMAGE as error:
-        message = f"“{folder}” cannot be a base, because its files are damaged or do not match."
-        raise UnderstudyError(message) from error
-    return config, weights, tokenizer
+def _read_weights(shards: list[Path], config: GPTConfig) -> StateDict:
+    theirs = {name: tensor for shard in shards for name, tensor in load_file(shard).items()}
+    if config.num_parameters > sum(tensor.numel() for tensor in theirs.values()):
+        raise ValueError("the sizes do not match the weights")
+    weights = from_transformers(config, list(empty_model(config).state_dict()), theirs)
+    if config.position_type == "learned":
+        weights["positions.weight"] = weights["positions.weight"][: config.context_length]
+    from_state_dict(config, weights)  # It checks every shape.
+    if not all(tensor.sum().isfinite() for tensor in weights.values()):
+        raise ValueError("some weights are not numbers")
+    return weights
 
 
-def _count(weights: Weights) -> int:
-    return sum(tensor.numel() for tensor in weights.values())
-
-
-def _tokenizer(definition: str, end: int | list[int] | None) -> BaseTokenizer:
+def _read_tokenizer(path: Path, eos_token_id: int | list[int] | None) -> BaseTokenizer:
+    definition = path.read_text("utf-8")
     if not is_byte_level(definition):
         raise UnsupportedError("its tokenizer is not byte-level BPE")
-    return BaseTokenizer(definition, end[0] if isinstance(end, list) else end)
+    first = eos_token_id[0] if isinstance(eos_token_id, list) else eos_token_id
+    return BaseTokenizer(definition, first)

@@ -11,85 +11,110 @@ import msgspec
 from torch import Tensor
 
 from engine.bases.catalogue import BASES, fingerprint, stored_path
-from engine.bases.folder import identify, read_folder
+from engine.bases.folder import folder_identity, read_folder
 from engine.errors import UnderstudyError
 from engine.files import replacing
-from engine.library.record import reading
-from engine.library.tensor_file import dump_tensors, from_json, raw, read_tensors, to_json
-from engine.model.config import Config
-from engine.model.gpt import GPT, assemble
+from engine.model.config import GPTConfig
+from engine.model.gpt import GPT
+from engine.model.weights import from_state_dict
+from engine.storage import format_1
+from engine.storage.header import DamagedFileError, reading
+from engine.storage.tensor_file import (
+    dump_tensors,
+    json_to_tensor,
+    read_tensors,
+    tensor_bytes,
+    tensor_to_json,
+)
 from engine.text.base_tokenizer import BaseTokenizer
 
-TOKENIZER = "tokenizer"
+TOKENIZER_KEY = "tokenizer"
+
+_HOW_TO_RESTORE = "Start training a model from it to get it back."
 
 
 @dataclass(frozen=True)
-class Origin:
+class BaseRef:
     """What a tuned model knows of its base."""
 
     identity: str
     title: str
-    carried: Mapping[str, Tensor] | None = None  # The base itself, in a file that travels alone.
+    embedded: Mapping[str, Tensor] | None = None  # The base itself, in an exported file.
 
 
-def obtain(choice: str) -> Origin:
+class _TokenizerState(msgspec.Struct):
+    definition: str
+    end: int | None
+
+
+def install_base(name_or_folder: str) -> BaseRef:
     """Store a downloaded base or a local folder, unless it is stored already."""
-    if base := BASES.get(choice):
+    if base := BASES.get(name_or_folder):
         if not base.is_downloaded:
             raise UnderstudyError(f"{base.title} has not been downloaded yet.")
         _store(base.folder, base.identity)
         shutil.rmtree(base.folder, ignore_errors=True)
-        return Origin(base.identity, base.title)
-    if not choice or not (folder := Path(choice)).is_dir():
-        raise UnderstudyError(f"The base must be {', '.join(BASES)} or a folder, not “{choice}”.")
-    _store(folder, identity := identify(folder))
+        return BaseRef(base.identity, base.title)
+    folder = Path(name_or_folder)
+    if not name_or_folder or not folder.is_dir():
+        names = ", ".join(BASES)
+        raise UnderstudyError(f"The base must be {names} or a folder, not “{name_or_folder}”.")
+    identity = folder_identity(folder)
+    _store(folder, identity)
     titles = {base.identity: base.title for base in BASES.values()}
-    return Origin(identity, titles.get(identity, folder.resolve().name))
+    return BaseRef(identity, titles.get(identity, folder.resolve().name))
 
 
 def _store(folder: Path, identity: str) -> None:
     if not stored_path(identity).exists():
         config, weights, tokenizer = read_folder(folder)
+        tensors = weights | {TOKENIZER_KEY: json_to_tensor(tokenizer.state())}
         with replacing(stored_path(identity)) as temporary:
-            dump_base(temporary, config, weights | {TOKENIZER: from_json(tokenizer.state())})
+            dump_base(temporary, config, tensors)
 
 
-def dump_base(path: Path, config: Config, tensors: Mapping[str, Tensor]) -> None:
+def dump_base(path: Path, config: GPTConfig, tensors: Mapping[str, Tensor]) -> None:
     dump_tensors(path, dict(tensors), {"config": json.dumps(asdict(config))})
 
 
-def carried_identity(origin: Origin) -> str:
-    """Name a carried base by what it holds, since its own claim may be untrue."""
-    identity = _digest(origin.carried or {})
-    if stored_path(origin.identity).exists() and _digest(read_base(origin)[1]) == identity:
-        return origin.identity
+def read_base(path: Path) -> tuple[GPTConfig, dict[str, Tensor]]:
+    with reading(path):
+        tensors, metadata = format_1.migrate_weights(*read_tensors(path))
+        return msgspec.json.decode(metadata["config"], type=GPTConfig), tensors
+
+
+def ensure_base(base: BaseRef) -> tuple[GPTConfig, dict[str, Tensor]]:
+    """Read a base, and mend the store: install a waiting download, or set a damaged file aside."""
+    for name, known in BASES.items():
+        if known.identity == base.identity and known.is_downloaded:
+            install_base(name)
+    path = stored_path(base.identity)
+    if not path.exists():
+        raise UnderstudyError(f"The base {base.title} is not on this computer. {_HOW_TO_RESTORE}")
+    try:
+        return read_base(path)
+    except DamagedFileError as error:
+        path.replace(path.with_suffix(".damaged"))  # Or it could never be fetched again.
+        raise UnderstudyError(f"The base {base.title} is damaged. {_HOW_TO_RESTORE}") from error
+
+
+def build_base(config: GPTConfig, tensors: Mapping[str, Tensor]) -> tuple[GPT, BaseTokenizer]:
+    state = tensor_to_json(tensors[TOKENIZER_KEY], _TokenizerState)
+    weights = {name: tensor for name, tensor in tensors.items() if name != TOKENIZER_KEY}
+    return from_state_dict(config, weights), BaseTokenizer(state.definition, state.end)
+
+
+def embedded_identity(base: BaseRef) -> str:
+    """Name an embedded base by what it holds, since its own claim may be untrue."""
+    identity = _digest(base.embedded or {})
+    if stored_path(base.identity).exists():
+        _, stored = ensure_base(base)
+        if _digest(stored) == identity:
+            return base.identity
     return identity
 
 
 def _digest(tensors: Mapping[str, Tensor]) -> str:
-    return fingerprint(name + hashlib.sha256(raw(tensors[name])).hexdigest() for name in tensors)
-
-
-def read_base(origin: Origin) -> tuple[Config, dict[str, Tensor]]:
-    path = stored_path(origin.identity)
-    name = next((name for name, base in BASES.items() if base.identity == origin.identity), None)
-    if name and BASES[name].is_downloaded:
-        obtain(name)
-    cure = "Start training a model from it to get it back."
-    if not path.exists():
-        raise UnderstudyError(f"The base {origin.title} is not on this computer. {cure}")
-    try:
-        with reading(path):
-            tensors, metadata = read_tensors(path)
-            return msgspec.json.decode(metadata["config"], type=Config), tensors
-    except UnderstudyError as error:
-        if error.__cause__ is None or isinstance(error.__cause__, OSError):
-            raise
-        path.replace(path.with_suffix(".damaged"))  # Or it could never be fetched again.
-        raise UnderstudyError(f"The base {origin.title} is damaged. {cure}") from error
-
-
-def open_base(config: Config, tensors: Mapping[str, Tensor]) -> tuple[GPT, BaseTokenizer]:
-    state = to_json(tensors[TOKENIZER])
-    weights = {name: tensor for name, tensor in tensors.items() if name != TOKENIZER}
-    return assemble(config, weights), BaseTokenizer(state["definition"], state["end"])
+    return fingerprint(
+        name + hashlib.sha256(tensor_bytes(tensor)).hexdigest() for name, tensor in tensors.items()
+    )

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from engine.bases.catalogue import BASES
-from engine.bases.store import read_base
+from engine.bases.store import ensure_base
 from engine.errors import UnderstudyError
 from engine.events import Transfer
 from engine.files import flush_to_disk, replacing
 from engine.library.formats import hf
-from engine.library.formats.standard import standardise
+from engine.library.formats.export_model import to_export_model
 from engine.library.model_file import ModelFile, load_model
 from engine.settings import EXPORT_FORMATS, require_choice
 
@@ -42,17 +42,17 @@ def _prepare(model: Path, format_name: str) -> Callable[..., None]:
     """Load and convert the model. Returns what writes it, given a path for each of its files."""
     if format_name == "understudy":
         return _self_contained(ModelFile.read(model)).dump
-    standard = standardise(load_model(model), format_name)
+    converted = to_export_model(load_model(model), format_name)
     if format_name == "hf":
-        return partial(hf.write_hf, standard)
+        return partial(hf.write_hf, converted)
     from engine.library.formats.llama_cpp import write_gguf  # Slow to import.
 
-    return partial(write_gguf, standard)
+    return partial(write_gguf, converted)
 
 
 @contextmanager
 def _pending_files(destination: Path, format_name: str) -> Iterator[list[Path]]:
-    """Temporary files, none of which takes its place until all are written."""
+    """Give temporary files, none of which takes its place until all are written."""
     is_folder = format_name == "hf"
     targets = [destination / name for name in hf.FILES] if is_folder else [destination]
     with ExitStack() as stack:
@@ -67,13 +67,16 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 def _self_contained(file: ModelFile) -> ModelFile:
-    record, base = file.record, file.base
+    """Embed the base, and take out what belongs to this computer."""
+    record = file.record
+    base = file.base
     if record.status == "running":  # Its run does not travel with it.
         record = dataclasses.replace(record, status="stopped")
     if base and base.title not in {known.title for known in BASES.values()}:
         record = dataclasses.replace(record, base=_LOCAL_BASE)
-    if base and not base.carried:
-        base = dataclasses.replace(base, carried=read_base(base)[1])
+    if base and not base.embedded:
+        _, tensors = ensure_base(base)
+        base = dataclasses.replace(base, embedded=tensors)
     return dataclasses.replace(file, record=record, base=base)
 
 

@@ -9,28 +9,34 @@ import msgspec
 import torch
 from torch import Tensor
 
-from engine.bases.store import TOKENIZER, Origin, open_base, read_base
+from engine.bases.store import TOKENIZER_KEY, BaseRef, build_base, ensure_base
 from engine.device import CPU, require_memory
 from engine.files import replacing
-from engine.library.record import Record, read_record, reading
-from engine.library.tensor_file import dump_tensors, from_json, read_tensors, to_json
-from engine.model import adapters
-from engine.model.config import Config
-from engine.model.gpt import GPT, assemble, fill
+from engine.library.record import Record, read_record
+from engine.library.vocabulary import decode_tokenizer
+from engine.model.architectures import StateDict
+from engine.model.config import GPTConfig
+from engine.model.gpt import GPT
+from engine.model.lora import load_lora, merge_lora
+from engine.model.weights import from_state_dict
+from engine.storage import format_1
+from engine.storage.header import reading
+from engine.storage.tensor_file import dump_tensors, json_to_tensor, read_tensors, tensor_bytes
 from engine.text.corpus import END
-from engine.text.tokenizer import Tokenizer, restore_tokenizer
+from engine.text.tokenizer import Tokenizer
 
-_CARRIED = "base."
+_EMBEDDED = "base."
 
 
 @dataclass(frozen=True)
 class ModelFile:
-    config: Config
-    tensors: dict[str, Tensor]  # The weights and the tokenizer or, with a base, only what changed.
+    config: GPTConfig
+    tensors: dict[str, Tensor]  # The weights and the tokenizer or, with a base, only the adapters.
     record: Record
-    base: Origin | None = None
+    base: BaseRef | None = None
 
     def write(self, path: Path) -> None:
+        """Replace `path` atomically."""
         with replacing(path) as temporary:
             self.dump(temporary)
 
@@ -40,22 +46,24 @@ class ModelFile:
         tensors = dict(self.tensors)
         if self.base:
             metadata["base"] = self.base.identity
-            tensors |= {_CARRIED + name: each for name, each in (self.base.carried or {}).items()}
+            embedded = self.base.embedded or {}
+            tensors |= {_EMBEDDED + name: tensor for name, tensor in embedded.items()}
         dump_tensors(path, tensors, metadata)
 
     @classmethod
     def read(cls, path: Path) -> "ModelFile":
         record = read_record(path)
         with reading(path):
-            tensors, metadata = read_tensors(path)
-            config = msgspec.json.decode(metadata["config"], type=Config)
+            tensors, metadata = format_1.migrate_weights(*read_tensors(path))
+            config = msgspec.json.decode(metadata["config"], type=GPTConfig)
             if "base" not in metadata:
                 return cls(config, tensors, record)
             if not re.fullmatch("[0-9a-f]{24}", metadata["base"]):  # It becomes a file's name.
                 raise ValueError("the base has no proper name")
-        names = [name for name in tensors if name.startswith(_CARRIED)]
-        carried = {name.removeprefix(_CARRIED): tensors.pop(name) for name in names}
-        return cls(config, tensors, record, Origin(metadata["base"], record.base, carried or None))
+        names = [name for name in tensors if name.startswith(_EMBEDDED)]
+        embedded = {name.removeprefix(_EMBEDDED): tensors.pop(name) for name in names}
+        base = BaseRef(metadata["base"], record.base, embedded or None)
+        return cls(config, tensors, record, base)
 
 
 @dataclass(frozen=True)
@@ -63,48 +71,49 @@ class LoadedModel:
     model: GPT
     tokenizer: Tokenizer
     record: Record
-    base: Origin | None
+    base: BaseRef | None
 
 
 def save_model(
     path: Path,
-    config: Config,
-    weights: dict[str, Tensor],
+    config: GPTConfig,
+    weights: StateDict,
     tokenizer: Tokenizer,
     record: Record,
-    base: Origin | None = None,
+    base: BaseRef | None = None,
 ) -> None:
-    own = {} if base else {TOKENIZER: from_json(tokenizer.state())}
-    ModelFile(config, weights | own, record, base).write(path)
+    own_tokenizer = {} if base else {TOKENIZER_KEY: json_to_tensor(tokenizer.state())}
+    ModelFile(config, weights | own_tokenizer, record, base).write(path)
 
 
-def load_model(path: Path, device: torch.device = CPU, to_train: bool = False) -> LoadedModel:
-    """In float32. A tuned model's adapters are merged into its base unless it is `to_train`."""
+def load_model(path: Path, device: torch.device = CPU, *, to_train: bool = False) -> LoadedModel:
+    """Load a model in float32. Adapters are merged into their base, unless it is `to_train`."""
     file = ModelFile.read(path)
     config = file.config
     with reading(path):
-        reach = config.context * config.layers * config.qkv_width
-        require_memory(6 * config.parameters + 4 * reach, device, f"“{path}”")
+        kv_cache_bytes = 4 * config.context_length * config.num_layers * config.qkv_size
+        require_memory(6 * config.num_parameters + kv_cache_bytes, device, f"“{path}”")
         if file.base:
-            model, tokenizer = _tuned(file, file.base, to_train)
+            model, tokenizer = _load_tuned(file, file.base, to_train=to_train)
         else:
-            tokenizer = restore_tokenizer(to_json(file.tensors.pop(TOKENIZER)))
-            model = assemble(config, file.tensors).float()
-        if len(tokenizer) > config.vocabulary or not any(tokenizer.writable()):
+            tokenizer = decode_tokenizer(tensor_bytes(file.tensors.pop(TOKENIZER_KEY)))
+            model = from_state_dict(config, file.tensors).float()
+        if len(tokenizer) > config.vocab_size or not any(tokenizer.writable()):
             raise ValueError("the tokenizer is not this model's")
     return LoadedModel(model.to(device).requires_grad_(False), tokenizer, file.record, file.base)
 
 
-def _tuned(file: ModelFile, base: Origin, to_train: bool) -> tuple[GPT, Tokenizer]:
-    if base.carried:
-        tensors = {name: tensor.clone() for name, tensor in base.carried.items()}
+def _load_tuned(file: ModelFile, base: BaseRef, *, to_train: bool) -> tuple[GPT, Tokenizer]:
+    if base.embedded:
+        tensors = {name: tensor.clone() for name, tensor in base.embedded.items()}
     else:
-        _, tensors = read_base(base)
-    model, tokenizer = open_base(file.config, tensors)
+        _, tensors = ensure_base(base)
+    model, tokenizer = build_base(file.config, tensors)
     del tensors  # So that each weight is freed as it is converted.
     if to_train:
-        adapters.adapt(model, *adapters.adapter_sizes(file.tensors), seed=0)
-        fill(model, file.tensors)
+        load_lora(model, file.tensors)
     else:
-        adapters.merge(model.float(), file.tensors)
-    return model, tokenizer if file.config.item_end is None else tokenizer.extended(END.encode())
+        merge_lora(model.float(), file.tensors)
+    if file.config.item_end_id is not None:
+        tokenizer = tokenizer.extended(END.encode())
+    return model, tokenizer

@@ -12,16 +12,23 @@ import msgspec
 from engine.errors import UnderstudyError
 from engine.events import Transfer
 from engine.files import exclusively, make_private, patiently, write_atomically
+from engine.library.record import SUFFIX
+from engine.storage.header import header_with_new_id
 
 _Moves = list[tuple[str, str]]  # From and to, within the library.
 _CHUNK = 1 << 22
 
 
 def copy_files(targets: dict[Path, Path]) -> Iterator[Transfer]:
-    done, total = 0, sum(source.stat().st_size for source in targets)
+    """Copy each file to its target. The copy of a model gets an id of its own."""
+    total = sum(source.stat().st_size for source in targets)
+    done = 0
     for source, target in targets.items():
         make_private(target.parent)
         with source.open("rb") as original, target.open("wb") as copy:
+            if source.suffix == SUFFIX:
+                copy.write(header_with_new_id(original))
+                done += original.tell()
             while chunk := original.read(_CHUNK):
                 done += copy.write(chunk)
                 yield Transfer(done, total)
@@ -30,7 +37,7 @@ def copy_files(targets: dict[Path, Path]) -> Iterator[Transfer]:
     yield Transfer(done, total)  # The last flush takes long enough to be cancelled in.
 
 
-class Mover:
+class JournaledMover:
     """Notes its moves in a journal first, so that whoever comes next can finish them."""
 
     def __init__(self, folder: Path) -> None:
@@ -39,10 +46,10 @@ class Mover:
         self._journal = self.staging / "journal.json"
 
     @contextmanager
-    def working(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         busy = "The library is busy renaming or copying a model. Try again in a moment."
         with exclusively(self._folder / ".locks" / ".moving.lock", busy):
-            self._finish()
+            self._replay_journal()
             try:
                 self.staging.mkdir(exist_ok=True)
                 yield
@@ -54,27 +61,27 @@ class Mover:
         """Finish what a killed process began, unless it is alive and still at work."""
         with suppress(UnderstudyError, OSError):
             if self.staging.exists():
-                with self.working():
+                with self.transaction():
                     pass
 
     def move(self, targets: dict[Path, Path]) -> None:
-        """Make all the moves or none. Only while `working`."""
+        """Make all the moves or none. Only inside a `transaction`."""
         moves = [(self._name(a), self._name(b)) for a, b in targets.items() if a.exists()]
         write_atomically(self._journal, msgspec.json.encode(moves))
         try:
-            self._finish()
+            self._replay_journal()
         except OSError:
-            self._make([(target, source) for source, target in moves])
+            self._apply([(target, source) for source, target in moves])
             patiently(self._journal.unlink)
             raise
 
-    def _finish(self) -> None:
+    def _replay_journal(self) -> None:
         if self._journal.exists():
             with suppress(msgspec.DecodeError):
-                self._make(msgspec.json.decode(self._journal.read_bytes(), type=_Moves))
+                self._apply(msgspec.json.decode(self._journal.read_bytes(), type=_Moves))
             patiently(self._journal.unlink)
 
-    def _make(self, moves: _Moves) -> None:
+    def _apply(self, moves: _Moves) -> None:
         for source, target in moves:
             if (self._folder / source).exists():
                 patiently(partial((self._folder / source).rename, self._folder / target))

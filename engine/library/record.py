@@ -1,20 +1,17 @@
 """What a model file says about itself. Reading it needs no torch."""
 
+import hashlib
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import msgspec
-from safetensors import SafetensorError, safe_open
 
-from engine.errors import UnderstudyError
 from engine.events import Check
+from engine.storage.header import ID_KEY, Metadata, read_metadata, reading
 from engine.text.corpus import Form
 
-FORMAT_VERSION = 1
 SUFFIX = ".understudy"
 
 Status = Literal["running", "stopped", "finished"]
@@ -37,26 +34,18 @@ class Record:
     status: Status
     base: str = ""  # The title of the pretrained model that it started from.
     text_is_partial: bool = False  # It learned from text that is not kept beside it.
+    id: str = ""  # It outlasts renaming and training. A duplicate or an import gets its own.
 
-    def metadata(self) -> dict[str, str]:
-        return {"understudy_format": str(FORMAT_VERSION), "record": json.dumps(asdict(self))}
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn whatever goes wrong while a stored file is parsed into a message that names it."""
-    try:
-        path.open("rb").close()  # safetensors reports every failure to open as a missing file.
-        yield
-    except OSError as error:
-        raise UnderstudyError(f"Could not read “{path}”: {error.strerror or error}.") from error
-    except (SafetensorError, LookupError, TypeError, ValueError) as error:
-        raise UnderstudyError(f"“{path}” is damaged, or is not an Understudy model.") from error
+    def metadata(self) -> Metadata:
+        fields = asdict(self)
+        model_id = fields.pop("id")
+        return {ID_KEY: model_id, "record": json.dumps(fields)}
 
 
 def read_record(path: Path) -> Record:
-    with reading(path), safe_open(path, "numpy") as file:
-        metadata = file.metadata()
-        if int(metadata["understudy_format"]) > FORMAT_VERSION:
-            raise UnderstudyError(f"“{path}” needs a newer version of Understudy.")
-        return msgspec.json.decode(metadata["record"], type=Record)
+    with reading(path):
+        metadata = read_metadata(path)
+        record = msgspec.json.decode(metadata["record"], type=Record)
+    # Format 1 has no id. Its record makes one, which the model's next save then keeps.
+    derived_id = hashlib.sha256(metadata["record"].encode()).hexdigest()[:32]
+    return replace(record, id=metadata.get(ID_KEY, derived_id))

@@ -13,8 +13,9 @@ from pathlib import Path
 from engine.errors import UnderstudyError
 from engine.events import Transfer
 from engine.files import data_directory, exclusively, patiently
-from engine.library.moves import Mover, copy_files
-from engine.library.record import SUFFIX, Record, read_record, reading
+from engine.library.moves import JournaledMover, copy_files
+from engine.library.record import SUFFIX, Record, read_record
+from engine.storage.header import reading
 
 LONGEST_NAME = 60  # At four bytes a character, still within a file name's 255.
 # The rules of all three systems apply everywhere, so that a library can move between them.
@@ -31,17 +32,17 @@ class SavedModel:
 
 
 def training_folder(model: Path) -> Path:
-    """Holds what resuming needs: the training text and the optimiser's state."""
+    """Return the folder with what resuming needs: the training text and the checkpoint."""
     return model.with_suffix(".training")
 
 
-def _folded(name: str) -> str:
+def _normalised(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
 @lru_cache(maxsize=2048)
 def _record(path: Path, _version: tuple[int, ...]) -> Record:
-    """A window lists the library at each save of a run, so unchanged files are not read again."""
+    """Read a record once for each version of its file. A window lists them at every save."""
     return read_record(path)
 
 
@@ -63,7 +64,7 @@ def _erase(path: Path) -> None:
 
 
 @contextmanager
-def _trying(verb: str, model: Path) -> Iterator[None]:
+def _reporting_errors(verb: str, model: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -74,15 +75,15 @@ def _trying(verb: str, model: Path) -> Iterator[None]:
 class Library:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or data_directory() / "models"
-        self._mover = Mover(self.folder)
+        self._mover = JournaledMover(self.folder)
 
     def models(self) -> list[SavedModel]:
-        """Every model, newest first and damaged ones last."""
+        """List every model, newest first and damaged ones last."""
         models = map(_describe, self._files())
         return sorted(models, key=lambda model: -model.record.saved_at if model.record else 0)
 
     def interrupted(self) -> list[SavedModel]:
-        """Models whose run was cut off, rather than stopped or still going on elsewhere."""
+        """List the models whose run was cut off: neither stopped, nor going on elsewhere."""
         return [
             model
             for model in self.models()
@@ -93,8 +94,10 @@ class Library:
         ]
 
     def find(self, model: str | Path) -> Path:
-        """The file for a name in the library, or for a path."""
-        alike = [path for path in self._files() if _folded(path.stem) == _folded(str(model))]
+        """Return the file for a name in the library, or for a path."""
+        alike = [
+            path for path in self._files() if _normalised(path.stem) == _normalised(str(model))
+        ]
         if alike:  # On Linux, files that were put there by hand can differ only in case.
             return max(alike, key=lambda path: path.stem == model)
         if Path(model).is_file():
@@ -102,7 +105,7 @@ class Library:
         raise UnderstudyError(f"There is no model or model file called “{model}”.")
 
     def check_name(self, name: str, renamed: Path | None = None) -> Path:
-        """Where a model of this name would be saved, if the name is usable and free."""
+        """Return where a model of this name would be saved, if the name is usable and free."""
         if not name.strip():
             raise UnderstudyError("The model needs a name.")
         if _FORBIDDEN.search(name):
@@ -113,63 +116,64 @@ class Library:
             raise UnderstudyError(f"A name can have at most {LONGEST_NAME} characters.")
         if _RESERVED.fullmatch(name):
             raise UnderstudyError(f"“{name}” is a name that Windows reserves. Choose another.")
-        if _folded(name) in self._taken(renamed):
+        if _normalised(name) in self._taken(renamed):
             raise UnderstudyError(f"There is already a model called “{name}”. Choose another name.")
         return self.folder / f"{name}{SUFFIX}"
 
     def suggest_name(self, wish: str) -> str:
-        """A usable, free name that is close to `wish`."""
+        """Make a usable, free name that is close to `wish`."""
         stem = _FORBIDDEN.sub(" ", wish)[: LONGEST_NAME - 5].strip(". ")
         if not stem.strip() or _RESERVED.fullmatch(stem):
             stem = "My model"
         taken = self._taken()
         names = itertools.chain([stem], (f"{stem} {number}" for number in itertools.count(2)))
-        return next(name for name in names if _folded(name) not in taken)
+        return next(name for name in names if _normalised(name) not in taken)
 
     def rename(self, name: str, new_name: str) -> None:
         source = self.find(name)
-        with self._placing("rename", source, new_name, renamed=source) as target:
+        with self._reserving("rename", source, new_name, renamed=source) as target:
             self._mover.move({training_folder(source): training_folder(target), source: target})
 
     def duplicate(self, name: str, new_name: str) -> Generator[Transfer, None, None]:
-        """The copy appears whole or not at all, so closing this cancels it."""
+        """Copy a model and its text. They appear whole or not at all, so closing cancels it."""
         source = self.find(name)
-        with self._placing("copy", source, new_name) as target:
+        with self._reserving("copy", source, new_name) as target:
             copy = self._mover.staging / target.name
             kept = training_folder(source).glob("[!.]*")  # The rest are saves that were cut off.
-            yield from copy_files(
-                {source: copy} | {p: training_folder(copy) / p.name for p in kept}
-            )
+            copies = {path: training_folder(copy) / path.name for path in kept}
+            yield from copy_files({source: copy} | copies)
             self._mover.move({training_folder(copy): training_folder(target), copy: target})
 
     def delete(self, name: str, remove: Callable[[Path], None] = _erase) -> None:
-        """`remove` gets the model's file and then its training folder, say for the trash."""
+        """Pass the model's file and then its training folder to `remove`, say for the trash."""
         path = self.find(name)
-        with self.hold(path), _trying("delete", path):
+        with self.hold(path), _reporting_errors("delete", path):
             remove(path)
             if training_folder(path).exists():
                 remove(training_folder(path))
 
     def hold(self, path: Path) -> AbstractContextManager[None]:
         """Keep other runs away from a model."""
-        lock = self.folder / ".locks" / f"{_folded(path.stem)}.lock"
+        lock = self.folder / ".locks" / f"{_normalised(path.stem)}.lock"
         return exclusively(lock, f"“{path.stem}” is being trained or copied at the moment.")
 
     @contextmanager
-    def _placing(
+    def _reserving(
         self, verb: str, source: Path, name: str, renamed: Path | None = None
     ) -> Iterator[Path]:
-        """The path for `name`, with it and `source` kept from everyone else."""
+        """Lock `source` and the path for `name`, and give that path."""
         target = self.check_name(name, renamed)
-        is_respelt = _folded(name) == _folded(source.stem)  # Then both have the same lock.
+        is_same_name = _normalised(name) == _normalised(
+            source.stem
+        )  # Then both have the same lock.
         with (
-            _trying(verb, source),
+            _reporting_errors(verb, source),
             self.hold(source),
-            nullcontext() if is_respelt else self.hold(target),
-            self._mover.working(),
+            nullcontext() if is_same_name else self.hold(target),
+            self._mover.transaction(),
         ):
             self.check_name(name, renamed)  # Another copy of the app may have taken it meanwhile.
-            if not is_respelt:
+            if not is_same_name:
                 _erase(training_folder(target))  # Left by a run that saved nothing.
             yield target
 
@@ -181,7 +185,7 @@ class Library:
             return True
 
     def _taken(self, apart_from: Path | None = None) -> set[str]:
-        return {_folded(path.stem) for path in self._files() if path != apart_from}
+        return {_normalised(path.stem) for path in self._files() if path != apart_from}
 
     def _files(self) -> list[Path]:
         self._mover.recover()

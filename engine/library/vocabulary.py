@@ -1,23 +1,36 @@
-"""Says what an export shows of the training text. It needs no torch."""
+"""A model's own tokenizer, and what it shows of the training text. It needs no torch."""
 
-import json
 from pathlib import Path
+from typing import TypedDict
 
+import msgspec
 from safetensors import safe_open
 
-from engine.library.record import read_record, reading
-from engine.text.tokenizer import is_short, restore_tokenizer
+from engine.library.record import read_record
+from engine.storage.header import reading
+from engine.text.tokenizer import Tokenizer, is_short, restore_tokenizer
 
 _EXAMPLES = 3
 _RECITING = "And the model can recite what it learned by heart."
 
 
+class _TokenizerState(TypedDict, total=False):
+    characters: str
+    merges: list[tuple[str, str]]
+    seen: list[int]
+
+
+def decode_tokenizer(data: bytes | memoryview) -> Tokenizer:
+    return restore_tokenizer(dict(msgspec.json.decode(data, type=_TokenizerState)))
+
+
 def describe_vocabulary(model: Path) -> str:
+    """Say in plain words what anyone could read out of an export of this model."""
     opening = "An export holds no copy of your text, and no name of a file or folder."
     if read_record(model).base:
         return f"{opening} Its weights show which words your text favours. {_RECITING}"
     with reading(model), safe_open(model, "numpy") as file:
-        tokenizer = restore_tokenizer(json.loads(file.get_tensor("tokenizer").tobytes()))
+        tokenizer = decode_tokenizer(file.get_tensor("tokenizer").tobytes())
     words = {spelling.decode(errors="ignore").strip() for spelling in tokenizer.spellings}
     longest = sorted(words, key=lambda word: (is_short(word.encode()), -len(word), word))
     if len(longest[0]) <= 1:

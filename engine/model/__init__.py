@@ -1,1 +1,1 @@
-"""The one GPT, its configuration and its cache."""
+"""The one GPT, its configurations, its KV cache, LoRA and quantisation."""

@@ -1,146 +1,187 @@
-"""The shapes that the one GPT class can take."""
+"""The shapes that the one GPT class can take, and the three presets."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from engine.settings import LONGEST_CONTEXT
 
+ArchitectureName = Literal["llama", "gpt2"]
 
-@dataclass(frozen=True)
-class Config:
-    vocabulary: int
-    layers: int
-    heads: int
-    width: int
-    hidden: int
-    context: int
-    item_end: int | None = None  # In a list, no token sees back past this one.
-    heads_a_key: int = 1  # How many query heads share each head of keys and values.
-    rotary: bool = False  # Otherwise positions have a learned embedding.
-    rotary_base: float = 10_000.0
-    gated: bool = False  # SwiGLU rather than GELU.
-    tanh_gelu: bool = False  # GPT-2's approximation.
-    tied: bool = False
-    embedding_norm: bool = False  # An export can fold it into the table.
-    epsilon: float = 1e-5
-    centred: bool = True  # LayerNorm rather than RMSNorm.
-    norm_gain: bool = True  # Inside the blocks. The final norm always has one.
+
+@dataclass(frozen=True, kw_only=True)
+class GPTConfig:
+    """The defaults are GPT-2's, with a head of its own."""
+
+    architecture: ArchitectureName  # What it is to transformers and llama.cpp.
+    vocab_size: int
+    num_layers: int
+    num_heads: int
+    num_kv_heads: int  # Fewer than `num_heads` is grouped-query attention.
+    head_dim: int
+    hidden_size: int
+    intermediate_size: int
+    context_length: int
+    item_end_id: int | None = None  # In a list, no token attends to anything before this one.
+    vocab_multiple: int = 1  # The embedding is padded to a multiple of this.
+    position_type: Literal["learned", "rope"] = "learned"
+    rope_theta: float = 10_000.0
+    mlp_type: Literal["gelu", "gelu_tanh", "swiglu"] = "gelu"
+    norm_type: Literal["layer_norm", "rms_norm"] = "layer_norm"
+    norm_eps: float = 1e-5
+    tie_embeddings: bool = False
+    embedding_norm: bool = False
+    norm_weight: bool = True  # Inside the blocks. The final norm always has one.
     norm_bias: bool = True
     qkv_bias: bool = True
     out_bias: bool = True
     mlp_bias: bool = True
     head_bias: bool = True
-    drops_attention_weights: bool = True
-    drops_attention_output: bool = True
-    drops_features: bool = False  # What the head reads.
+    dropout_attention_weights: bool = True
+    dropout_attention_output: bool = True
+    dropout_final_hidden: bool = False
 
     def __post_init__(self) -> None:
-        sizes = self.vocabulary, self.layers, self.heads, self.width, self.hidden, self.context
+        sizes = (
+            self.vocab_size,
+            self.num_layers,
+            self.num_heads,
+            self.num_kv_heads,
+            self.head_dim,
+            self.hidden_size,
+            self.intermediate_size,
+            self.context_length,
+            self.vocab_multiple,
+        )
         if (
-            min(*sizes, self.heads_a_key) < 1
-            or self.width % (self.heads * (2 if self.rotary else 1))
-            or self.heads % self.heads_a_key
-            or self.context > LONGEST_CONTEXT
-            or not 0 <= (self.item_end or 0) < self.vocabulary
-            or not (0 <= self.epsilon < 1 < self.rotary_base)
+            min(sizes) < 1
+            or (self.position_type == "rope" and self.head_dim % 2)
+            or self.num_heads % self.num_kv_heads
+            or self.context_length > LONGEST_CONTEXT
+            or not 0 <= (self.item_end_id or 0) < self.vocab_size
+            or not 0 <= self.norm_eps < 1 < self.rope_theta
         ):
             raise ValueError(f"impossible sizes: {sizes}")
 
     @property
-    def head_width(self) -> int:
-        return self.width // self.heads
-
-    @property
-    def key_heads(self) -> int:
-        return self.heads // self.heads_a_key
-
-    @property
     def qkv_heads(self) -> tuple[int, int, int]:
-        return self.heads, self.key_heads, self.key_heads
+        return self.num_heads, self.num_kv_heads, self.num_kv_heads
 
     @property
-    def qkv_width(self) -> int:
-        return sum(self.qkv_heads) * self.head_width
+    def qkv_size(self) -> int:
+        return sum(self.qkv_heads) * self.head_dim
 
     @property
-    def up_width(self) -> int:
-        return self.hidden * (2 if self.gated else 1)
+    def attention_size(self) -> int:
+        return self.num_heads * self.head_dim
+
+    @property
+    def up_size(self) -> int:
+        """The outputs of the MLP's first matrix, which for SwiGLU holds the gate too."""
+        return self.intermediate_size * (2 if self.mlp_type == "swiglu" else 1)
 
     @property
     def block_weights(self) -> int:
-        return self.width * (self.qkv_width + self.width + self.up_width + self.hidden)
-
-    @property
-    def parameters(self) -> int:
-        """Counted from the sizes, so that a model can be refused before it is allocated."""
-        norm = self.width * (self.norm_gain + self.norm_bias)
-        biases = self.qkv_width * self.qkv_bias + self.width * self.out_bias
-        biases += (self.up_width + self.width) * self.mlp_bias
-        tables = self.vocabulary * (self.width * (1 if self.tied else 2) + self.head_bias)
-        positions = 0 if self.rotary else self.context * self.width
-        final_norm = self.width * (1 + self.norm_bias)
-        blocks = self.layers * (self.block_weights + biases + 2 * norm)
-        return blocks + final_norm + tables + positions
+        """The weights in one block's matrices."""
+        sizes = self.qkv_size + self.attention_size + self.up_size + self.intermediate_size
+        return self.hidden_size * sizes
 
     @property
     def active_weights(self) -> int:
         """The weights that every token is multiplied by."""
-        return self.layers * self.block_weights + self.vocabulary * self.width
+        return self.num_layers * self.block_weights + self.vocab_size * self.hidden_size
 
-    def with_vocabulary(self, tokens: int) -> "Config":
-        """subword-gpt, the one preset with a head bias, pads its table."""
-        return replace(self, vocabulary=round_up(tokens, 64 if self.head_bias else 1))
+    @property
+    def num_parameters(self) -> int:
+        """Count them from the sizes, so that a model can be refused before it is allocated."""
+        hidden = self.hidden_size
+        in_a_block = [
+            (True, self.block_weights),
+            (self.norm_weight, 2 * hidden),
+            (self.norm_bias, 2 * hidden),
+            (self.qkv_bias, self.qkv_size),
+            (self.out_bias, hidden),
+            (self.mlp_bias, self.up_size + hidden),
+        ]
+        outside = [
+            (True, self.vocab_size * hidden),
+            (self.position_type == "learned", self.context_length * hidden),
+            (True, hidden),
+            (self.norm_bias, hidden),
+            (not self.tie_embeddings, self.vocab_size * hidden),
+            (self.head_bias, self.vocab_size),
+        ]
+        parts = outside + [(exists, self.num_layers * size) for exists, size in in_a_block]
+        return sum(size for exists, size in parts if exists)
 
-    def training_flops(self, length: int) -> int:
-        """Forward and backward, for one token in a row of this length."""
-        return 6 * self.active_weights + 12 * self.layers * self.width * length
+    def with_vocab_size(self, num_tokens: int) -> "GPTConfig":
+        return replace(self, vocab_size=round_up(num_tokens, self.vocab_multiple))
+
+    def training_flops(self, seq_len: int) -> int:
+        """Count a forward and a backward pass, for one token in a sequence of this length."""
+        return 6 * self.active_weights + 12 * self.num_layers * self.attention_size * seq_len
 
 
 def preset_config(
     preset: str,
     *,
-    vocabulary: int,
-    layers: int,
-    heads: int,
-    width: int,
-    context: int,
+    vocab_size: int,
+    num_layers: int,
+    num_heads: int,
+    hidden_size: int,
+    context_length: int,
     bias: bool = True,
-) -> Config:
-    classic = Config(vocabulary, layers, heads, width, 4 * width, context)
+) -> GPTConfig:
+    if hidden_size % num_heads:
+        raise ValueError(f"{num_heads} heads do not divide a width of {hidden_size}")
+    gpt2 = GPTConfig(
+        architecture="gpt2",
+        vocab_size=vocab_size,
+        num_layers=num_layers,
+        num_heads=num_heads,
+        num_kv_heads=num_heads,
+        head_dim=hidden_size // num_heads,
+        hidden_size=hidden_size,
+        intermediate_size=4 * hidden_size,
+        context_length=context_length,
+    )
     match preset:
         case "auto":
-            # Llama's shape. A gainless LayerNorm, which is faster on a CPU, equals Llama's
-            # RMSNorm once every matrix that writes to the residual stream is centred.
+            # A LayerNorm with no weight is faster on a CPU. It equals Llama's RMSNorm once
+            # every matrix that writes to the residual stream is centred, as an export does.
             return replace(
-                classic,
-                hidden=round_up(8 * width // 3, 32),
-                rotary=True,
-                gated=True,
+                gpt2,
+                architecture="llama",
+                intermediate_size=round_up(8 * hidden_size // 3, 32),
+                position_type="rope",
+                mlp_type="swiglu",
                 embedding_norm=True,
-                norm_gain=False,
+                norm_weight=False,
                 norm_bias=False,
                 out_bias=False,
                 mlp_bias=False,
                 head_bias=False,
-                drops_attention_weights=False,
-                drops_features=True,
+                dropout_attention_weights=False,
+                dropout_final_hidden=True,
             )
         case "char-gpt":
             return replace(
-                classic,
-                tied=True,
+                gpt2,
+                tie_embeddings=True,
                 qkv_bias=False,
                 out_bias=False,
                 head_bias=False,
-                drops_attention_output=False,
+                dropout_attention_output=False,
             )
         case "subword-gpt":
-            return replace(
-                classic.with_vocabulary(vocabulary),
-                epsilon=1e-6,
+            unpadded = replace(
+                gpt2,
+                vocab_multiple=64,
+                norm_eps=1e-6,
                 norm_bias=bias,
                 qkv_bias=bias,
                 out_bias=bias,
             )
+            return unpadded.with_vocab_size(vocab_size)
     raise ValueError(f"unknown preset: {preset}")
 
 

@@ -1,209 +1,282 @@
-"""The one GPT. Every preset and every base is a Config of it.
+"""The one GPT, from token ids to logits. Every preset and every base is a GPTConfig of it.
 
-Activations are kept flat, as (rows * length, width), except inside attention.
+Shapes: B sequences of T tokens, C channels, H heads of size D, V tokens in the vocabulary.
+Activations stay flat, as (B * T, C), except inside attention. The inner modules' `forward` is
+called directly, because calling a module costs as much as a small operation.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.overrides import TorchFunctionMode
 
-from engine.model import attention, kernels
-from engine.model.cache import Cache, Slot
-from engine.model.config import Config
-from engine.model.dropout import Dropout
-from engine.model.kernels import Precision
-from engine.model.layers import Linear, make_norm
+from engine.model import kernels
+from engine.model.config import GPTConfig
+from engine.model.kernels import Dropout, Precision, cast
+from engine.model.kv_cache import KVCache, Slot
 
 
 @dataclass(frozen=True)
-class _Pass:
-    """What every layer needs to know about the current forward pass."""
+class ForwardContext:
+    """What every block needs to know about the current forward pass."""
 
-    heads: tuple[int, int, int]  # Of queries, keys and values.
-    shape: tuple[int, int, int, int]  # Rows, length, all heads, head width.
     precision: Precision
-    turns: Tensor | None
-    mask: Tensor | None
-    slots: list[Slot] | None
+    qkv_heads: tuple[int, int, int]
+    qkv_shape: tuple[int, int, int, int]  # (B, T, the heads of q, k and v together, D)
+    freqs_cis: Tensor | None
+    mask: Tensor | None  # None is the causal mask.
+    kv_slots: list[Slot] | None
     dropout: Dropout | None
 
 
-class Attention(nn.Module):
-    def __init__(self, config: Config, layer: int) -> None:
-        super().__init__()
-        self.config, self.layer = config, layer
-        self.qkv = Linear(config.width, config.qkv_width, config.qkv_bias)
-        self.out = Linear(config.width, config.width, config.out_bias)
+class Linear(nn.Linear):
+    def forward(self, x: Tensor, precision: Precision) -> Tensor:  # type: ignore[override]
+        return precision.linear(x, self.weight, self.bias)
 
-    def forward(self, x: Tensor, now: _Pass) -> Tensor:
-        qkv = self.qkv(x, now.precision).view(now.shape)
-        if now.slots:
-            place, keys, values = now.slots[self.layer]
-            sizes = now.heads[0], 2 * now.heads[1]
-            queries, new = attention.rotate(qkv, now.turns).split_with_sizes(sizes, 2)
-            place.copy_(new)
+    def weight_and_bias(self) -> tuple[Tensor, Tensor | None]:
+        """Return what the fused loss multiplies by, when this layer is the head."""
+        return self.weight, self.bias
+
+
+class LayerNorm(nn.LayerNorm):
+    def forward(self, x: Tensor) -> Tensor:
+        weight = cast(self.weight, x)
+        bias = cast(self.bias, x)
+        return torch.layer_norm(x, self.normalized_shape, weight, bias, self.eps)
+
+
+class RMSNorm(nn.Module):
+    def __init__(self, size: int, eps: float) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(size))
+        self.sqrt_size = size**0.5
+        self.eps = eps
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not x.is_cpu:  # Torch's own is fused only on a GPU.
+            return torch.rms_norm(x, self.weight.shape, cast(self.weight, x), self.eps)
+        unit = kernels.l2_normalise(x, self.sqrt_size**2 * self.eps)
+        return unit * cast(self.sqrt_size * self.weight, x)
+
+
+def make_norm(config: GPTConfig, *, weight: bool) -> nn.Module:
+    if config.norm_type == "rms_norm":
+        return RMSNorm(config.hidden_size, config.norm_eps)
+    return LayerNorm(
+        config.hidden_size, config.norm_eps, elementwise_affine=weight, bias=config.norm_bias
+    )
+
+
+def rope_frequencies(config: GPTConfig) -> Tensor:
+    """Return the angle by which RoPE (Su et al., 2021) turns each pair of channels per position."""
+    pairs = config.head_dim // 2
+    return config.rope_theta ** (-torch.arange(pairs) / pairs)
+
+
+def precompute_freqs_cis(config: GPTConfig) -> Tensor:
+    """Return RoPE's rotations as complex numbers, (context, heads of q, k and v, D / 2).
+
+    Those for the values are 1, so that one product rotates the whole fused projection.
+    """
+    angles = torch.outer(torch.arange(config.context_length), rope_frequencies(config))
+    rotations = torch.polar(torch.ones(()), angles)
+    is_rotated = torch.arange(sum(config.qkv_heads)) < config.num_heads + config.num_kv_heads
+    return torch.where(is_rotated[:, None], rotations[:, None], 1)
+
+
+def causal_mask(seq_len: int, cached: int, like: Tensor) -> Tensor:
+    """Return scores (T, cached + T) to add, which hide the future."""
+    return like.new_full((seq_len, cached + seq_len), -torch.inf).triu_(cached + 1)
+
+
+def item_mask(is_end: Tensor, like: Tensor) -> Tensor:
+    """Return scores (B, 1, T, T) to add, which hide the future and a list's other items."""
+    items = is_end.cumsum(1)[:, None]
+    is_same_item = items[..., None] == items[:, None]
+    return torch.where(is_same_item, causal_mask(is_end.shape[1], 0, like), -torch.inf)
+
+
+def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, dropout: Dropout | None) -> Tensor:
+    """Apply causal attention to q (B, T, H, D) and k, v (B, KV heads, cached + T, D)."""
+    batch_size, seq_len, num_heads, head_dim = q.shape
+    _, num_kv_heads, kv_len, _ = k.shape
+    if seq_len == 1 and dropout is None:
+        # With the heads of a group as the rows of one query, each key is read only once.
+        grouped = q.view(batch_size, num_kv_heads, -1, head_dim)
+        return functional.scaled_dot_product_attention(grouped, k, v).reshape(batch_size, -1)
+    q = q.transpose(1, 2)
+    # Fused attention is slow in bfloat16 on a CPU, and only CUDA's has a fast dropout.
+    is_fused = q.is_cuda or (dropout is None and q.dtype != torch.bfloat16)
+    if mask is None and (kv_len > seq_len or not is_fused):
+        mask = causal_mask(seq_len, kv_len - seq_len, q)
+    if is_fused:
+        y = functional.scaled_dot_product_attention(
+            q,
+            k,
+            v,
+            attn_mask=mask,
+            dropout_p=dropout.rate if dropout else 0,
+            is_causal=mask is None,
+            enable_gqa=num_heads > num_kv_heads,
+        )
+    else:
+        assert mask is not None
+        y = kernels.unfused_attention(q, k, v, mask, dropout)
+    return y.transpose(1, 2).reshape(batch_size * seq_len, -1)
+
+
+class Attention(nn.Module):
+    def __init__(self, config: GPTConfig, layer: int) -> None:
+        super().__init__()
+        self.config = config
+        self.layer = layer
+        self.qkv = Linear(config.hidden_size, config.qkv_size, bias=config.qkv_bias)
+        self.out = Linear(config.attention_size, config.hidden_size, bias=config.out_bias)
+
+    def forward(self, x: Tensor, ctx: ForwardContext) -> Tensor:
+        qkv = self.qkv(x, ctx.precision).view(ctx.qkv_shape)
+        if ctx.kv_slots:
+            slot, k, v = ctx.kv_slots[self.layer]
+            num_heads, num_kv_heads, _ = ctx.qkv_heads
+            qkv = kernels.apply_rope(qkv, ctx.freqs_cis)
+            q, new_kv = qkv.split_with_sizes((num_heads, 2 * num_kv_heads), 2)
+            slot.copy_(new_kv)  # k and v are views of the KV cache, so they now include it.
         else:
-            queries, keys, values = attention.SplitHeads.apply(qkv, now.turns, now.heads)
-        dropout = now.dropout if self.config.drops_attention_weights else None
-        return self.out(attention.attend(queries, keys, values, now.mask, dropout), now.precision)
+            q, k, v = kernels.apply_rope_and_split(qkv, ctx.freqs_cis, ctx.qkv_heads)
+        dropout = ctx.dropout if self.config.dropout_attention_weights else None
+        return self.out(attend(q, k, v, ctx.mask, dropout), ctx.precision)
 
 
 class MLP(nn.Module):
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: GPTConfig) -> None:
         super().__init__()
-        self.gated, self.gelu = config.gated, "tanh" if config.tanh_gelu else "none"
-        self.up = Linear(config.width, config.up_width, config.mlp_bias)
-        self.down = Linear(config.hidden, config.width, config.mlp_bias)
+        self.activation = config.mlp_type
+        self.up = Linear(config.hidden_size, config.up_size, bias=config.mlp_bias)
+        self.down = Linear(config.intermediate_size, config.hidden_size, bias=config.mlp_bias)
 
-    def forward(self, x: Tensor, now: _Pass) -> Tensor:
-        x = self.up(x, now.precision)
-        x = kernels.swiglu(x) if self.gated else functional.gelu(x, approximate=self.gelu)
-        return self.down(x, now.precision)
+    def forward(self, x: Tensor, ctx: ForwardContext) -> Tensor:
+        x = self.up(x, ctx.precision)
+        if self.activation == "swiglu":
+            x = kernels.swiglu(x)
+        else:
+            x = functional.gelu(x, approximate="tanh" if self.activation == "gelu_tanh" else "none")
+        return self.down(x, ctx.precision)
 
 
-def _add(stream: Tensor, update: Tensor, dropout: Dropout | None) -> Tensor:
-    return stream.addcmul(update, dropout.mask(update)) if dropout else stream + update
+def add_residual(x: Tensor, update: Tensor, dropout: Dropout | None) -> Tensor:
+    return x.addcmul(update, dropout.mask(update)) if dropout else x + update
 
 
 class Block(nn.Module):
-    def __init__(self, config: Config, layer: int) -> None:
+    def __init__(self, config: GPTConfig, layer: int) -> None:
         super().__init__()
-        self.drops_attention = config.drops_attention_output
-        self.attention_norm = make_norm(config)
+        self.dropout_attention = config.dropout_attention_output
+        self.attention_norm = make_norm(config, weight=config.norm_weight)
         self.attention = Attention(config, layer)
-        self.mlp_norm = make_norm(config)
+        self.mlp_norm = make_norm(config, weight=config.norm_weight)
         self.mlp = MLP(config)
 
-    def forward(self, x: Tensor, now: _Pass) -> Tensor:
-        attended = self.attention.forward(self.attention_norm(x), now)
-        x = _add(x, attended, now.dropout if self.drops_attention else None)
-        return _add(x, self.mlp.forward(self.mlp_norm(x), now), now.dropout)
+    def forward(self, x: Tensor, ctx: ForwardContext) -> Tensor:
+        update = self.attention.forward(self.attention_norm(x), ctx)
+        x = add_residual(x, update, ctx.dropout if self.dropout_attention else None)
+        update = self.mlp.forward(self.mlp_norm(x), ctx)
+        return add_residual(x, update, ctx.dropout)
 
 
 class GPT(nn.Module):
-    def __init__(self, config: Config) -> None:
+    freqs_cis: Tensor | None
+
+    def __init__(self, config: GPTConfig) -> None:
         super().__init__()
         self.config = config
         self.precision = Precision()
-        self.tokens = nn.Embedding(config.vocabulary, config.width)
-        self.positions = None if config.rotary else nn.Embedding(config.context, config.width)
-        self.blocks = nn.ModuleList(Block(config, layer) for layer in range(config.layers))
-        self.final_norm = make_norm(config, final=True)
+        self.tokens = nn.Embedding(config.vocab_size, config.hidden_size)
+        self.positions = None
+        if config.position_type == "learned":
+            self.positions = nn.Embedding(config.context_length, config.hidden_size)
+        self.blocks = nn.ModuleList(Block(config, layer) for layer in range(config.num_layers))
+        self.final_norm = make_norm(config, weight=True)
         self.head: Linear | None = None
-        if not config.tied:
-            self.head = Linear(config.width, config.vocabulary, config.head_bias)
-        self.turns: Tensor | None
-        turns = attention.turns(config) if config.rotary else None
-        self.register_buffer("turns", turns, persistent=False)
+        if not config.tie_embeddings:
+            self.head = Linear(config.hidden_size, config.vocab_size, bias=config.head_bias)
+        freqs_cis = precompute_freqs_cis(config) if config.position_type == "rope" else None
+        self.register_buffer("freqs_cis", freqs_cis, persistent=False)
 
     @property
     def device(self) -> torch.device:
         return self.tokens.weight.device
 
-    def forward(self, ids: Tensor) -> Tensor:
-        """Logits (rows, length, vocabulary) for ids (rows, length)."""
-        return self._logits(self.features(ids)).unflatten(0, ids.shape)
+    def hidden_states(
+        self,
+        ids: Tensor,
+        cache: KVCache | None = None,
+        *,
+        dropout: Dropout | None = None,
+        input_mask: Tensor | None = None,
+    ) -> Tensor:
+        """Run ids (B, T) up to the head, after whatever the KV cache holds. Returns (B * T, C).
 
-    def next_logits(self, ids: Tensor, cache: Cache) -> Tensor:
-        """Logits (rows, vocabulary) for what follows the cached tokens and then `ids`."""
-        return self._logits(self.features(ids, cache).view(*ids.shape, -1)[:, -1])
+        Where `input_mask` is false, the token's embedding is dropped.
+        """
+        config = self.config
+        batch_size, seq_len = ids.shape
+        start = cache.length if cache else 0
+        positions = slice(start, start + seq_len)
+        x = self.tokens(ids)
+        if config.embedding_norm:
+            x = torch.layer_norm(x, x.shape[-1:])
+        if input_mask is not None:
+            x = x * input_mask.unsqueeze(-1)
+        if self.positions:
+            x = x + self.positions.weight[positions]
+        x = x.flatten(0, 1).to(self.precision.dtype)
+        if dropout:
+            x = dropout(x)
+        mask = None
+        if config.item_end_id is not None and not cache:  # Decoding makes one item at a time.
+            mask = item_mask(ids == config.item_end_id, x)
+        ctx = ForwardContext(
+            precision=self.precision,
+            qkv_heads=config.qkv_heads,
+            qkv_shape=(batch_size, seq_len, sum(config.qkv_heads), config.head_dim),
+            freqs_cis=None if self.freqs_cis is None else self.freqs_cis[positions],
+            mask=mask,
+            kv_slots=cache.extend(seq_len) if cache else None,
+            dropout=dropout,
+        )
+        for block in self.blocks:
+            x = block.forward(x, ctx)
+        x = self.final_norm(x)
+        return dropout(x) if dropout and config.dropout_final_hidden else x
 
-    def read(self, ids: Tensor, cache: Cache) -> None:
-        self.features(ids, cache)
+    def logits(self, hidden_states: Tensor) -> Tensor:
+        if self.head:
+            return self.head(hidden_states, self.precision)
+        return self.precision.linear(hidden_states, self.tokens.weight, None)
+
+    def forward(self, ids: Tensor, cache: KVCache | None = None) -> Tensor:
+        """Return logits (B, T, V) for every position."""
+        return self.logits(self.hidden_states(ids, cache)).unflatten(0, ids.shape)
+
+    def prefill(self, ids: Tensor, cache: KVCache) -> None:
+        """Add tokens to the KV cache, without paying for their logits."""
+        self.hidden_states(ids, cache)
+
+    def next_logits(self, ids: Tensor, cache: KVCache) -> Tensor:
+        """Return logits (B, V) for the last position alone."""
+        hidden_states = self.hidden_states(ids, cache).view(*ids.shape, -1)
+        return self.logits(hidden_states[:, -1])
 
     def loss(
         self,
         ids: Tensor,
         targets: Tensor,
+        *,
         dropout: Dropout | None = None,
-        visible: Tensor | None = None,
+        input_mask: Tensor | None = None,
     ) -> Tensor:
-        """Mean cross-entropy. Input tokens where `visible` is 0 are blanked."""
-        features = self.features(ids, None, dropout, visible)
-        head = self.head.for_loss() if self.head else (self.tokens.weight, None)
-        return kernels.HeadLoss.apply(features, *head, targets, self.precision)
-
-    def scaled_weights(self, scale: float) -> dict[str, Tensor]:
-        """A copy of the weights, for a model whose logits are this one's times `scale`."""
-        scaled = "final_norm.weight", "final_norm.bias", "head.bias"
-        return {
-            name: tensor * (scale if name in scaled else 1.0)
-            for name, tensor in self.state_dict().items()
-        }
-
-    def own_head(self) -> Linear:
-        """The head or, if it is tied to the embedding, a new one that equals it."""
-        if self.head:
-            return self.head
-        head = Linear(1, 1, bias=False)
-        head.weight = nn.Parameter(self.tokens.weight.clone(), requires_grad=False)
-        return head
-
-    def _logits(self, features: Tensor) -> Tensor:
-        if self.head:
-            return self.head(features, self.precision)
-        return self.precision.linear(features, self.tokens.weight, None)
-
-    def features(
-        self,
-        ids: Tensor,
-        cache: Cache | None = None,
-        dropout: Dropout | None = None,
-        visible: Tensor | None = None,
-    ) -> Tensor:
-        rows, length = ids.shape
-        start = cache.length if cache else 0
-        x = self.tokens(ids)
-        if self.config.embedding_norm:
-            x = torch.layer_norm(x, x.shape[-1:])
-        if visible is not None:
-            x = x * visible.unsqueeze(-1)
-        if self.positions:
-            x = x + self.positions.weight[start : start + length]
-        x = x.flatten(0, 1).to(self.precision.dtype)
-        if dropout:
-            x = dropout(x)
-        turns = None if self.turns is None else self.turns[start : start + length]
-        end = None if cache else self.config.item_end  # Writing makes one item at a time.
-        mask = None if end is None else attention.item_mask(ids == end, x)
-        heads = self.config.qkv_heads
-        shape = rows, length, sum(heads), self.config.head_width
-        slots = cache.extend(length) if cache else None
-        now = _Pass(heads, shape, self.precision, turns, mask, slots, dropout)
-        for block in self.blocks:
-            x = block.forward(x, now)  # Calling a module costs as much as a small operation.
-        x = self.final_norm(x)
-        return dropout(x) if dropout and self.config.drops_features else x
-
-
-class _Blank(TorchFunctionMode):
-    """Leaves new weights as they lie in memory. Drawing a large model's would take seconds."""
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(func, "__module__", None) != "torch.nn.init":
-            return func(*args, **kwargs or {})
-
-
-def blank(config: Config) -> GPT:
-    with _Blank():
-        return GPT(config).requires_grad_(False)
-
-
-def assemble(config: Config, weights: dict[str, Tensor]) -> GPT:
-    """A model made of these very tensors. ValueError means that they are not its weights."""
-    if config.parameters != sum(tensor.numel() for tensor in weights.values()):
-        raise ValueError("the sizes do not match the weights")
-    fill(model := blank(config), weights)
-    return model
-
-
-def fill(model: GPT, weights: dict[str, Tensor]) -> None:
-    shapes = {name: tensor.shape for name, tensor in model.state_dict().items()}
-    given = {name: each.shape for name, each in weights.items() if each.is_floating_point()}
-    if given != shapes or len(weights) != len(shapes):
-        raise ValueError("the weights are not this model's")
-    model.load_state_dict(weights, assign=True)
+        """Return the mean cross-entropy of the targets."""
+        hidden_states = self.hidden_states(ids, dropout=dropout, input_mask=input_mask)
+        weight, bias = self.head.weight_and_bias() if self.head else (self.tokens.weight, None)
+        return kernels.linear_cross_entropy(hidden_states, weight, bias, targets, self.precision)

@@ -1,1 +1,1 @@
-"""The plan for a text, a machine and a time; the loop; the optimiser; scoring."""
+"""Training: the plan, the two recipes, the one loop, and scoring."""

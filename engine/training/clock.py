@@ -4,29 +4,37 @@ from collections.abc import Iterator
 from time import perf_counter, process_time
 from typing import TypeVar
 
-Event = TypeVar("Event")
+T = TypeVar("T")
 
-_LONG_GAP = 2.0
+_MIN_SLEEP_SECONDS = 2.0
 
 
 class Clock:
-    """Runs only inside the generator that it drives, so pauses and writing cost nothing."""
+    """Runs only inside the generator that it times, so pauses and writing cost nothing."""
 
     def __init__(self, seconds: float = 0.0) -> None:
         self._seconds = seconds
-        self._mark = perf_counter(), process_time()
+        self._mark()
 
     def read(self) -> float:
-        mark = perf_counter(), process_time()
-        wall, busy = mark[0] - self._mark[0], mark[1] - self._mark[1]
-        asleep = wall > _LONG_GAP and busy < wall / 10
-        self._seconds += busy if asleep else wall
-        self._mark = mark
+        """Return the seconds so far. A long gap with an idle processor counts as sleep."""
+        wall_before = self._wall
+        cpu_before = self._cpu
+        self._mark()
+        wall = self._wall - wall_before
+        cpu = self._cpu - cpu_before
+        was_asleep = wall > _MIN_SLEEP_SECONDS and cpu < wall / 10
+        self._seconds += cpu if was_asleep else wall
         return self._seconds
 
-    def drive(self, events: Iterator[Event]) -> Iterator[Event]:
-        self._mark = perf_counter(), process_time()
+    def time(self, events: Iterator[T]) -> Iterator[T]:
+        """Pass the events on, and count only the time spent making them."""
+        self._mark()
         for event in events:
             self.read()
             yield event
-            self._mark = perf_counter(), process_time()
+            self._mark()
+
+    def _mark(self) -> None:
+        self._wall = perf_counter()
+        self._cpu = process_time()

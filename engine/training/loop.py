@@ -1,9 +1,10 @@
-"""The training loop: steps, checks on the held-out text, rescues and saves."""
+"""The one training loop: steps, checks on the held-out text, rollbacks and saves."""
 
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from functools import partial
 from statistics import fmean
+from threading import Event
 
 from torch import Tensor
 
@@ -12,231 +13,250 @@ from engine.events import Check, Notice, Progress, Trained, TrainingEvent
 from engine.library.record import Status
 from engine.threads import share_cores
 from engine.training import verdicts
+from engine.training.autosave import Autosave
+from engine.training.best_model import BestModelTracker, RunSpec
+from engine.training.checkpoint import Checkpoint, TrainState, save_checkpoint
 from engine.training.clock import Clock
-from engine.training.keeper import Keeper
-from engine.training.saving import Autosave
+from engine.training.data import TokenizedData
 from engine.training.trainer import Trainer
 
-_LOOK_EVERY = 8  # Steps. Reading the loss makes the host wait for a GPU.
-_CHECKS_A_RUN = 20
+_READ_LOSS_EVERY = 8  # Steps. Reading the loss makes the host wait for a GPU.
+_CHECKS_PER_RUN = 20
 _CHECK_SHARE = 0.03  # Of the time, at most.
-_MOST_RESCUES = 8
-# A model that has read its text many times is too sure of itself. Scaling its logits cures that.
-_HUMBLER = (1.0, 0.96, 0.92, 0.86, 0.78, 0.65)
+_MAX_ROLLBACKS = 8
 
 
-def _copied(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {name: tensor.clone() for name, tensor in tensors.items()}
-
-
-class Loop:
-    def __init__(self, trainer: Trainer, keeper: Keeper) -> None:
-        self._trainer, self._keeper = trainer, keeper
-        self._subject, self._standing = keeper.subject, keeper.standing
-        self._clock = Clock(self._standing.seconds)
-        self._good = _copied(trainer.state)
-        self._losses: list[float] = []  # Since the last check.
-        self._lowest_loss = math.inf
-        self._check_cost = self._step_cost = 0.0
-        self._checked_at = self._standing.seconds
+class TrainingLoop:
+    def __init__(
+        self,
+        spec: RunSpec,
+        data: TokenizedData,
+        state: TrainState,
+        trainer: Trainer,
+        best: BestModelTracker,
+        stop: Event,
+    ) -> None:
+        self._spec = spec
+        self._recipe = spec.recipe
+        self._data = data
+        self._state = state
+        self._plan = state.plan
+        self._trainer = trainer
+        self._best = best
+        self._stop = stop
+        self._clock = Clock(state.seconds)
         self._autosave = Autosave(self._clock.read)
-        self._earlier_best = keeper.best if self._standing.steps == 0 else None
+        self._last_good = self._snapshot()
+        self._losses: list[float] = []
+        self._lowest_loss = math.inf
+        self._step_seconds = 0.0
+        self._check_seconds = 0.0
+        self._checked_at = state.seconds
+        self._weights_to_beat = best.weights if state.steps == 0 else None
 
-    def run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
-        work = self._subject.config.active_weights, self._standing.plan.steps is not None
-        share_cores(*work)
-        for event in self._clock.drive(self._run(stopped)):
+    def run(self) -> Iterator[TrainingEvent]:
+        weights = self._spec.config.active_weights
+        is_exact = self._plan.steps is not None
+        share_cores(weights, is_exact=is_exact)
+        for event in self._clock.time(self._train()):
             yield event
-            share_cores(*work)  # Writing may have had its turn meanwhile.
+            share_cores(weights, is_exact=is_exact)  # Writing may have had its turn meanwhile.
 
-    def _run(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
-        standing = self._standing
-        over = False
-        if self._subject.base and standing.steps == 0:
-            yield from self._begin_tuning(stopped)
-        while not stopped() and (yield from self._step(stopped)):
-            if over := self._fraction() >= 1 or self._is_overfitting():
+    def _train(self) -> Iterator[TrainingEvent]:
+        state = self._state
+        if state.steps == 0:
+            yield from self._begin()
+        is_finished = False
+        while not self._stop.is_set():
+            is_complete = yield from self._step()
+            if not is_complete:
                 break
-            if standing.steps % _LOOK_EVERY == 0:
-                yield from self._watch_losses()
+            is_finished = self._progress() >= 1 or self._is_overfitting()
+            if is_finished:
+                break
+            if state.steps % _READ_LOSS_EVERY == 0:
+                yield from self._read_losses()
             if self._is_check_due():
                 yield from self._check()
             if self._autosave.is_due(self._checked_at):
                 yield from self._save_running()
-            yield self._progress()
-        if self._keeper.best or standing.steps:
-            yield from self._end(finished=over)
+            yield self._progress_event()
+        if self._best.weights or state.steps:
+            yield from self._end(is_finished=is_finished)
 
-    def _begin_tuning(self, stopped: Callable[[], bool]) -> Iterator[TrainingEvent]:
-        if not self._standing.curve:  # The untouched base competes, so nothing worse is ever kept.
+    def _begin(self) -> Iterator[TrainingEvent]:
+        if self._recipe.first_check_step == 0 and not self._state.curve:
             yield from self._check()
-            self._earlier_best = self._keeper.best
-        for _ in self._trainer.favour_tokens(self._subject.material.tokens):
-            yield self._progress()
-            if stopped():
+            self._weights_to_beat = self._best.weights
+        for _ in self._recipe.warm_start(self._trainer.model, self._data.tokens):
+            yield self._progress_event()
+            if self._stop.is_set():
                 return
+        self._trainer.reset_ema()
 
-    def _step(self, stopped: Callable[[], bool]) -> Generator[TrainingEvent, None, bool]:
-        standing, trainer = self._standing, self._trainer
-        micro_batch, start = trainer.micro_batch, self._clock.read()
-        for _ in trainer.step(standing.steps, self._fraction(), standing.rate_scale):
-            yield self._progress()
-            if stopped():
+    def _step(self) -> Generator[TrainingEvent, None, bool]:
+        """Take one step. Returns False if it was stopped before it changed anything."""
+        state = self._state
+        trainer = self._trainer
+        micro_batch_tokens = trainer.micro_batch_tokens
+        start = self._clock.read()
+        for _ in trainer.train_step(state.steps, self._progress(), state.lr_scale):
+            yield self._progress_event()
+            if self._stop.is_set():
                 return False
-        standing.steps += 1
-        self._step_cost = self._clock.read() - start
-        if trainer.micro_batch < micro_batch:
+        state.steps += 1
+        self._step_seconds = self._clock.read() - start
+        if trainer.micro_batch_tokens < micro_batch_tokens:
             yield Notice("Memory ran short, so training goes on in smaller pieces.")
         return True
 
-    def _fraction(self) -> float:
-        plan, steps = self._standing.plan, self._standing.steps
+    def _progress(self) -> float:
+        """Return the share of the run that is done, by steps, or else by time or tokens."""
+        plan = self._plan
         if plan.seconds is None:
-            return steps / (plan.steps or 1)
+            return self._state.steps / (plan.steps or 1)
         # The last step and the last check must also fit.
-        usable = max(plan.seconds - 1.2 * self._check_cost - 2 * self._step_cost, plan.seconds / 2)
-        return max(self._clock.read() / usable, steps * plan.batch / plan.most_tokens)
+        usable = plan.seconds - 1.2 * self._check_seconds - 2 * self._step_seconds
+        by_time = self._clock.read() / max(usable, plan.seconds / 2)
+        return max(by_time, self._state.tokens / plan.max_tokens)
 
-    def _own_checks(self) -> list[Check]:
-        """Those of earlier runs would make a run's restart look like a plateau."""
-        standing = self._standing
-        return [check for check in standing.curve if check.seconds > standing.earlier_seconds]
+    def _progress_event(self) -> Progress:
+        progress = min(self._progress(), 1.0)
+        now = self._clock.read()
+        seconds_left = now * (1 - progress) / max(progress, 1e-9)
+        budget = self._plan.seconds
+        if budget is not None:
+            seconds_left = min(seconds_left, max(0.0, budget - now)) if progress else budget
+        return Progress(progress, seconds_left, self._state.total_steps)
+
+    def _checks_of_this_run(self) -> list[Check]:
+        """Leave out those of earlier runs, which would make a restart look like a plateau."""
+        state = self._state
+        return [check for check in state.curve if check.seconds > state.earlier_seconds]
 
     def _is_overfitting(self) -> bool:
-        standing = self._standing
-        recent = self._own_checks()[-4:]
-        return (
-            standing.plan.steps is None
-            and standing.steps * standing.plan.batch > 4 * self._subject.supply
-            and len(recent) == 4
-            and all(
-                check.held_out > max(1.05 * standing.best, 1.2 * check.training) for check in recent
-            )
-            and recent[-1].held_out > recent[0].held_out
-        )
-
-    def _progress(self) -> Progress:
-        standing, fraction, now = self._standing, min(self._fraction(), 1.0), self._clock.read()
-        left = now * (1 - fraction) / max(fraction, 1e-9)
-        if standing.plan.seconds is not None:
-            left = (
-                min(left, max(0.0, standing.plan.seconds - now))
-                if fraction
-                else standing.plan.seconds
-            )
-        return Progress(fraction, left, standing.earlier_steps + standing.steps)
+        state = self._state
+        if self._plan.steps is not None or state.tokens <= 4 * self._spec.unique_tokens:
+            return False
+        recent = self._checks_of_this_run()[-4:]
+        if len(recent) < 4 or recent[-1].held_out <= recent[0].held_out:
+            return False
+        floor = 1.05 * state.best_score
+        return all(check.held_out > max(floor, 1.2 * check.training) for check in recent)
 
     def _is_check_due(self) -> bool:
-        plan, steps = self._standing.plan, self._standing.steps
-        if steps == 1 and not self._subject.base:
+        steps = self._state.steps
+        if steps == self._recipe.first_check_step:
             return True
-        if plan.steps:  # No clock, so that the run repeats exactly.
-            return steps % max(50, plan.steps // _CHECKS_A_RUN) == 0
+        if self._plan.steps:  # No clock, so that the run repeats exactly.
+            return steps % max(50, self._plan.steps // _CHECKS_PER_RUN) == 0
         now = self._clock.read()
-        length = now / self._fraction()
-        gap = max(min(length / _CHECKS_A_RUN, 20.0), self._check_cost / _CHECK_SHARE)
+        run_seconds = now / self._progress()
+        interval = max(min(run_seconds / _CHECKS_PER_RUN, 20.0), self._check_seconds / _CHECK_SHARE)
         # A young model improves so fast that it is worth an early look.
-        early = max(3 * self._checked_at, 10 * self._check_cost, 1.0)
-        return now > self._checked_at + min(gap, early, length / 2)
+        early_interval = max(3 * self._checked_at, 10 * self._check_seconds, 1.0)
+        return now > self._checked_at + min(interval, early_interval, run_seconds / 2)
 
-    def _watch_losses(self) -> Iterator[TrainingEvent]:
+    def _check(self, *, is_last: bool = False, with_sample: bool = True) -> Iterator[TrainingEvent]:
+        state = self._state
+        ema = self._trainer.ema
+        yield from self._read_losses()
+        start = self._clock.read()
+        epochs = state.total_tokens / self._spec.unique_tokens
+        scales = self._recipe.logit_scales(epochs)
+        score = yield from self._best.evaluate(ema, self._progress_event(), scales)
+        if not (score < 3 * state.best_score + 3 and self._is_finite()):
+            yield self._roll_back()
+            score = yield from self._best.evaluate(ema, self._progress_event())
+        self._last_good = self._snapshot()
+        training = fmean(self._losses[-64:]) / math.log(2) if self._losses else score
+        if not self._recipe.smooths_training_loss:
+            self._losses.clear()
+        earlier = state.earlier_seconds
+        scores = [(check.seconds - earlier, check.held_out) for check in self._checks_of_this_run()]
+        verdict = verdicts.verdict([*scores, (start, score)], training, epochs, is_last=is_last)
+        check = Check(earlier + start, training, score, verdict)
+        state.curve += (check,)
+        yield check
+        if with_sample:
+            yield self._best.sample(ema, check.seconds)
+        self._checked_at = self._clock.read()
+        self._check_seconds = self._checked_at - start
+
+    def _read_losses(self) -> Iterator[Notice]:
         losses = self._trainer.take_losses()
         if not losses:
             return
         if not fmean(losses) < 2 * self._lowest_loss + 2:  # A NaN fails this too.
-            yield self._rescue()
+            yield self._roll_back()
             return
         self._lowest_loss = min(self._lowest_loss, fmean(losses))
         self._losses += losses
 
-    def _rescue(self) -> Notice:
-        standing = self._standing
-        standing.rate_scale /= 2
-        if standing.rate_scale < 0.5**_MOST_RESCUES:
+    def _snapshot(self) -> dict[str, Tensor]:
+        return {name: tensor.clone() for name, tensor in self._trainer.state_dict().items()}
+
+    def _is_finite(self) -> bool:
+        return all(tensor.sum().isfinite() for tensor in self._trainer.state_dict().values())
+
+    def _roll_back(self) -> Notice:
+        self._state.lr_scale /= 2
+        if self._state.lr_scale < 0.5**_MAX_ROLLBACKS:
             raise UnderstudyError("Training kept going wrong, even at a very low rate.")
-        self._trainer.restore(self._good)
+        self._trainer.load_state_dict(self._last_good)
         return Notice("Training became unstable, so it went back a little and goes on more gently.")
 
-    def _check(self, ended: bool = False, hurried: bool = False) -> Iterator[TrainingEvent]:
-        standing, subject, trainer = self._standing, self._subject, self._trainer
-        yield from self._watch_losses()
-        start = self._clock.read()
-        passes = standing.tokens / subject.supply
-        score = yield from self._score(_HUMBLER if passes > 3 and not subject.base else (1.0,))
-        if not (score < 3 * standing.best + 3 and self._is_sound()):
-            yield self._rescue()
-            score = yield from self._score((1.0,))
-        self._good = _copied(trainer.state)
-        training = fmean(self._losses[-64:]) / math.log(2) if self._losses else score
-        if not subject.base:  # A base takes so few steps that their mean would leap about.
-            self._losses.clear()
-        seconds = standing.earlier_seconds + start
-        scores = [(c.seconds - standing.earlier_seconds, c.held_out) for c in self._own_checks()]
-        verdict = verdicts.verdict([*scores, (start, score)], training, passes, ended)
-        standing.curve += (Check(seconds, training, score, verdict),)
-        yield standing.curve[-1]
-        if not hurried:
-            yield self._keeper.sample(trainer.average, seconds)
-        self._checked_at = self._clock.read()
-        self._check_cost = self._checked_at - start
-
-    def _score(self, scales: Sequence[float]) -> Generator[TrainingEvent, None, float]:
-        return self._keeper.consider(self._trainer.average, self._progress(), scales)
-
-    def _is_sound(self) -> bool:
-        return all(tensor.sum().isfinite() for tensor in self._trainer.state.values())
-
-    def _end(self, finished: bool) -> Iterator[TrainingEvent]:
-        standing, path = self._standing, self._subject.path
-        taught = finished and self._is_taught()
-        if not finished:
+    def _end(self, *, is_finished: bool) -> Iterator[TrainingEvent]:
+        state = self._state
+        stopped_early = is_finished and self._stopped_early()
+        if not is_finished:
             # The checkpoint must not know of the extra check, or resuming would not be exact.
             try:
-                yield from self._autosave.insist(self._save_checkpoint, self._progress())
+                yield from self._autosave.insist(self._save_checkpoint, self._progress_event())
             except UnderstudyError as error:
                 yield Notice(str(error))
-        yield from self._check(ended=True, hurried=not finished)
-        standing.seconds, standing.finished = self._clock.read(), finished
+        yield from self._check(is_last=True, with_sample=is_finished)
+        state.seconds = self._clock.read()
+        state.is_finished = is_finished
         yield from self._save_ended()
-        if taught:
+        if stopped_early:
             yield Notice("Finished early, because this text has no more to teach.")
-        if finished and self._keeper.best is self._earlier_best:
+        if is_finished and self._best.weights is self._weights_to_beat:
             yield Notice("Training did not beat the model that it began with, so that one is kept.")
         yield Trained(
-            name=path.stem,
-            path=path,
-            seconds=standing.earlier_seconds + standing.seconds,
-            steps=standing.earlier_steps + standing.steps,
-            tokens=standing.tokens,
-            bits_per_byte=standing.best,
-            verdict=standing.curve[-1].verdict,
+            name=self._spec.path.stem,
+            path=self._spec.path,
+            seconds=state.total_seconds,
+            steps=state.total_steps,
+            tokens=state.total_tokens,
+            bits_per_byte=state.best_score,
+            verdict=state.curve[-1].verdict,
         )
 
-    def _is_taught(self) -> bool:
-        plan = self._standing.plan
-        used_up = self._standing.steps * plan.batch >= plan.most_tokens
-        return plan.steps is None and (used_up or self._is_overfitting())
+    def _stopped_early(self) -> bool:
+        used_up = self._state.tokens >= self._plan.max_tokens
+        return self._plan.steps is None and (used_up or self._is_overfitting())
 
     def _save_running(self) -> Iterator[Notice]:
-        save_model = partial(self._keeper.save_model, "running")
-        return self._autosave.attempt(self._save_checkpoint, save_model, self._keeper.save_samples)
+        save_model = partial(self._best.save_model, "running")
+        return self._autosave.attempt(self._save_checkpoint, save_model, self._best.save_samples)
 
     def _save_ended(self) -> Iterator[Notice | Progress]:
-        keeper, is_finished = self._keeper, self._standing.finished
-        status: Status = "finished" if is_finished else "stopped"
+        status: Status = "finished" if self._state.is_finished else "stopped"
 
         def save() -> None:
-            keeper.save_model(status)
-            if is_finished:  # Only now, because this drops the weights from the checkpoint.
-                keeper.save_checkpoint({})
-            keeper.save_samples()
+            self._best.save_model(status)
+            if self._state.is_finished:  # Only now, because this drops the checkpoint's weights.
+                save_checkpoint(self._spec.path, Checkpoint(self._state))
+            self._best.save_samples()
 
         try:
-            yield from self._autosave.insist(save, self._progress())
+            yield from self._autosave.insist(save, self._progress_event())
         except UnderstudyError as error:
-            keeper.save_model(status)  # The run has failed only if this does.
+            self._best.save_model(status)  # The run has failed only if this does.
             yield Notice(str(error))
 
     def _save_checkpoint(self) -> None:
-        self._standing.seconds = self._clock.read()
-        self._keeper.save_checkpoint(self._trainer.state if self._is_sound() else self._good)
+        self._state.seconds = self._clock.read()
+        tensors = self._trainer.state_dict() if self._is_finite() else self._last_good
+        save_checkpoint(self._spec.path, Checkpoint(self._state, tensors, self._best.weights))

@@ -7,32 +7,45 @@ only while they are being iterated, so a consumer pauses them by not asking for 
 import secrets
 import shutil
 import time
+from collections.abc import Generator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Event
 
-from engine.bases.store import Origin, obtain
-from engine.device import Choice, choose_device, choose_precision, measure_speed, require_memory
+import numpy as np
+import torch
+
+from engine.bases.store import BaseRef, install_base
+from engine.device import device_name
 from engine.errors import UnderstudyError
-from engine.events import Notice, Progress
+from engine.events import Notice, Progress, Started, TrainingEvent
 from engine.library.model_file import ModelFile, load_model
+from engine.library.record import Record
 from engine.library.shelf import Library, training_folder
 from engine.library.stored_text import load_corpora, save_corpus
-from engine.model.adapters import settle
-from engine.model.config import Config
 from engine.model.gpt import GPT
 from engine.model.kernels import Precision
+from engine.model.lora import set_precision
+from engine.model.weights import resize_embeddings
+from engine.probe import FLOAT32, choose_device, choose_precision, measure_throughput
 from engine.settings import DEFAULT_SECONDS, TrainingSettings
+from engine.storage.header import new_model_id
 from engine.text.corpus import Corpus
 from engine.text.first_split import with_held_out
-from engine.text.split import split_corpora
-from engine.text.tokenizer import Tokenizer
-from engine.training import material, plan, tuning
-from engine.training.checkpoint import Checkpoint, Standing, load_checkpoint
-from engine.training.initial import grown, initialise
-from engine.training.job import Events, Job
-from engine.training.saving import Autosave
+from engine.text.split import Split, split_corpora
+from engine.training.autosave import Autosave
+from engine.training.best_model import BestModelTracker, RunSpec
+from engine.training.checkpoint import Checkpoint, TrainState, load_checkpoint
+from engine.training.data import SURVEY_BYTES, DataLoader, TokenizedData, extend_tokenizer, tokenise
+from engine.training.loop import TrainingLoop
+from engine.training.plan import Budget, PlanInputs
+from engine.training.recipe import Recipe
+from engine.training.scratch import ScratchRecipe
+from engine.training.trainer import Trainer
+from engine.training.tuning import TuningRecipe
+
+Events = Generator[TrainingEvent, None, None]
 
 _DEFAULTS = TrainingSettings()
 
@@ -45,54 +58,39 @@ def train(
     library: Library | None = None,
     stop: Event | None = None,
 ) -> Events:
+    """Train a new model, from scratch or from a base."""
     library = library or Library()
     path = library.check_name(name)
     with library.hold(path):
         library.check_name(name)  # Another copy of the app may have taken it meanwhile.
-        choice = choose_device(settings.device)
-        yield from map(Notice, choice.fallbacks)
+        device = yield from _choose_device(settings)
         seed = _seed(settings)
-        precision = _precision(choice, settings.steps)
-        budget = _budget(settings, choice, precision)
-        split = split_corpora([corpus])
-        sample, text = material.survey(split)
-        base = None if settings.base is None else obtain(settings.base)
-        if base:
-            model, tokenizer = tuning.adapted_base(base, corpus.form != "text", budget, seed)
-            tokenizer = material.extend(tokenizer, [corpus])
-            _require_room(model.config, choice, base)
-        else:
-            model, tokenizer = _new_model(corpus, sample, text, settings, budget, choice)
-            initialise(model, seed)
-        settle(model, precision)
-        job = Job(path, settings.preset, split, tokenizer, model, choice, base)
-        standing = Standing(job.make_plan(budget, settings.dropout, seed), 1)
+        precision = _precision(device, settings.steps)
+        budget = _budget(settings, device, precision)
+        split = _split([corpus])
+        base = None if settings.base is None else install_base(settings.base)
+        recipe = _recipe(base, settings, device)
+        model, tokenizer = recipe.new_model(split, budget, seed)
+        set_precision(model, precision)
+        spec = RunSpec(
+            path=path,
+            model_id=new_model_id(),
+            preset=settings.preset,
+            recipe=recipe,
+            config=model.config,
+            tokenizer=tokenizer,
+            split=split,
+        )
+        inputs = PlanInputs(budget, spec.unique_tokens, seed, settings.dropout)
+        start = Checkpoint(TrainState(recipe.make_plan(model.config, inputs), num_corpora=1))
         # A run that saved nothing may have left this behind.
         shutil.rmtree(training_folder(path), ignore_errors=True)
         try:
-            yield from _store_newest_text(job)
-            yield from job.run(Checkpoint(standing, {}, {}), False, stop)
+            yield from _store_newest_corpus(spec)
+            yield from _run(spec, model.to(device), start, stop, model_competes=False)
         finally:
             if not path.exists():
                 shutil.rmtree(training_folder(path), ignore_errors=True)
-
-
-def _new_model(
-    corpus: Corpus,
-    sample: list[str],
-    text: plan.Text,
-    settings: TrainingSettings,
-    budget: plan.Budget,
-    choice: Choice,
-) -> tuple[GPT, Tokenizer]:
-    tokenizer = material.character_tokenizer([corpus]) if settings.preset == "char-gpt" else None
-    config = plan.choose_config(settings, text, budget, len(tokenizer) if tokenizer else 0)
-    _require_room(config, choice, None)
-    if tokenizer is None:
-        tokenizer = material.subword_tokenizer([corpus], sample, config.vocabulary)
-        config = config.with_vocabulary(len(tokenizer))
-    item_end = None if corpus.form == "text" else tokenizer.end
-    return GPT(replace(config, item_end=item_end)), tokenizer
 
 
 def resume(
@@ -107,72 +105,152 @@ def resume(
     library = library or Library()
     path = library.find(model)
     with library.hold(path):
-        choice = choose_device(settings.device)
-        yield from map(Notice, choice.fallbacks)
-        saved, checkpoint = load_model(path, to_train=True), load_checkpoint(path)
-        corpora = with_held_out(load_corpora(path))
-        is_partial = saved.record.text_is_partial or not corpora
-        is_new = corpus is not None and all(corpus.data != known.data for known in corpora)
-        if corpus and is_new:
-            if (corpus.form == "text") != (saved.record.form == "text"):
-                raise UnderstudyError("A list and continuous text cannot be mixed in one model.")
-            corpora.append(replace(corpus, form=saved.record.form))
+        device = yield from _choose_device(settings)
+        saved = load_model(path, to_train=True)
+        record = saved.record
+        checkpoint = load_checkpoint(path, saved.model.state_dict())
+        stored = with_held_out(load_corpora(path))
+        corpora = _with_added(stored, corpus, record)
         if not corpora:
             raise UnderstudyError(f"“{path.stem}” came without its text. Give it some to train on.")
-        split = split_corpora(corpora)
-        tokenizer = material.extend(saved.tokenizer, corpora)
-        earlier = grown(saved.model, len(tokenizer))
-        _require_room(earlier.config, choice, saved.base)
-        preset, base = saved.record.preset, saved.base
-        job = Job(path, preset, split, tokenizer, earlier, choice, base, is_partial)
-        if checkpoint and _is_to_be_finished(checkpoint.standing, len(corpora), settings):
-            steps = checkpoint.standing.plan.steps
-            settle(earlier, _precision(choice, steps))
-            # A counted run must end as it would have, so what its stop saved cannot compete.
-            yield from job.run(checkpoint, steps is None, stop)
-            return
-        settle(earlier, _precision(choice, settings.steps))
-        record, tokens = saved.record, checkpoint.standing.tokens if checkpoint else 0
-        budget = _budget(settings, choice, earlier.precision)
-        further = job.make_plan(budget, settings.dropout, _seed(settings), tokens)
-        standing = Standing(
-            further, len(corpora), record.seconds, record.steps, tokens, curve=record.curve
+        split = _split(corpora)
+        tokenizer = extend_tokenizer(saved.tokenizer, corpora)
+        gpt = resize_embeddings(saved.model, len(tokenizer))
+        recipe = _recipe(saved.base, settings, device)
+        recipe.require_memory(gpt.config)
+        spec = RunSpec(
+            path=path,
+            model_id=record.id,
+            preset=record.preset,
+            recipe=recipe,
+            config=gpt.config,
+            tokenizer=tokenizer,
+            split=split,
+            text_is_partial=record.text_is_partial or not stored,
         )
-        if is_partial and not record.text_is_partial:
+        if checkpoint and _is_to_be_finished(checkpoint.state, len(corpora), settings):
+            steps = checkpoint.state.plan.steps
+            set_precision(gpt, _precision(device, steps))
+            # A counted run must end as it would have, so what its stop saved cannot compete.
+            yield from _run(spec, gpt.to(device), checkpoint, stop, model_competes=steps is None)
+            return
+        set_precision(gpt, _precision(device, settings.steps))
+        inputs = PlanInputs(
+            budget=_budget(settings, device, gpt.precision),
+            unique_tokens=spec.unique_tokens,
+            seed=_seed(settings),
+            dropout=settings.dropout,
+            trained_tokens=checkpoint.state.total_tokens if checkpoint else 0,
+        )
+        state = TrainState(
+            plan=recipe.make_plan(gpt.config, inputs),
+            num_corpora=len(corpora),
+            earlier_seconds=record.seconds,
+            earlier_steps=record.steps,
+            earlier_tokens=inputs.trained_tokens,
+            curve=record.curve,
+        )
+        if spec.text_is_partial and not record.text_is_partial:
             # At once, or the text that is added would pass for all that it knows.
-            file = ModelFile.read(path)
-            replace(file, record=replace(record, text_is_partial=True)).write(path)
-        if is_new:
-            yield from _store_newest_text(job)
-        yield from job.run(Checkpoint(standing, {}, {}), True, stop)
+            replace(ModelFile.read(path), record=replace(record, text_is_partial=True)).write(path)
+        if len(corpora) > len(stored):
+            yield from _store_newest_corpus(spec)
+        yield from _run(spec, gpt.to(device), Checkpoint(state), stop, model_competes=True)
 
 
-def _store_newest_text(job: Job) -> Events:
-    corpora = job.split.corpora
-    save = partial(save_corpus, job.path, len(corpora) - 1, corpora[-1])
+def _run(
+    spec: RunSpec, model: GPT, start: Checkpoint, stop: Event | None, *, model_competes: bool
+) -> Events:
+    """Tokenise the text and run the loop. A model that competes is kept unless it is beaten."""
+    stop = stop or Event()
+    state = start.state
+    plan = state.plan
+    recipe = spec.recipe
+    waiting = Progress(0.0, plan.seconds or 0.0, state.earlier_steps)
+    if spec.split.has_leakage:
+        yield Notice("This text repeats itself so much that its score means little.")
+    # Text that the budget cannot use is not tokenised.
+    usable_bytes = round(2 * plan.expected_tokens * spec.bytes_per_token)
+    texts = spec.split.training(max(usable_bytes, recipe.min_training_bytes))
+    parts = []
+    for part in tokenise(texts, spec.tokenizer):
+        parts.append(part)
+        yield waiting
+        if stop.is_set():
+            return
+    data = TokenizedData.build(
+        np.concatenate(parts),
+        recipe.choose_held_out(spec.split.held_out),
+        spec.tokenizer,
+        is_list=spec.form != "text",
+        seq_len=plan.seq_len,
+    )
+    del texts, parts
+    loader = DataLoader(data, spec.tokenizer, plan)
+    trainer = Trainer(model, recipe.make_optimisers(model), loader, plan)
+    best = BestModelTracker(spec, data, state, start.best_weights)
+    largest = max(spec.split.corpora, key=lambda corpus: corpus.words)
+    yield Started(
+        device=device_name(model.device),
+        parameters=spec.config.num_parameters,
+        expectation=recipe.expectation(largest),
+        curve=state.curve,
+    )
+    if model_competes:
+        yield from best.evaluate(model, waiting)
+    if start.trainer:
+        trainer.load_state_dict(start.trainer)
+    yield from TrainingLoop(spec, data, state, trainer, best, stop).run()
+
+
+def _recipe(base: BaseRef | None, settings: TrainingSettings, device: torch.device) -> Recipe:
+    return TuningRecipe(base, device) if base else ScratchRecipe(settings, device)
+
+
+def _choose_device(settings: TrainingSettings) -> Generator[Notice, None, torch.device]:
+    choice = choose_device(settings.device)
+    yield from map(Notice, choice.fallbacks)
+    return choice.device
+
+
+def _split(corpora: list[Corpus]) -> Split:
+    split = split_corpora(corpora)
+    if not split.held_out or not split.training(SURVEY_BYTES):
+        names = ", ".join(f"“{name}”" for name, _ in corpora[-1].sources[:3])
+        raise UnderstudyError(f"There is too little text in {names} to train on.")
+    return split
+
+
+def _with_added(stored: list[Corpus], corpus: Corpus | None, record: Record) -> list[Corpus]:
+    """Add a corpus to those stored, unless it is one of them."""
+    if corpus is None or any(corpus.data == known.data for known in stored):
+        return stored
+    if (corpus.form == "text") != (record.form == "text"):
+        raise UnderstudyError("A list and continuous text cannot be mixed in one model.")
+    return [*stored, replace(corpus, form=record.form)]
+
+
+def _store_newest_corpus(spec: RunSpec) -> Events:
+    corpora = spec.split.corpora
+    save = partial(save_corpus, spec.path, len(corpora) - 1, corpora[-1])
     yield from Autosave(time.monotonic).insist(save, Progress(0.0, 0.0, 0))
 
 
-def _is_to_be_finished(standing: Standing, texts: int, settings: TrainingSettings) -> bool:
-    same_budget = settings.seconds is None and settings.steps in (None, standing.plan.steps)
-    return not standing.finished and standing.texts == texts and same_budget
+def _is_to_be_finished(state: TrainState, num_corpora: int, settings: TrainingSettings) -> bool:
+    same_budget = settings.seconds is None and settings.steps in (None, state.plan.steps)
+    return not state.is_finished and state.num_corpora == num_corpora and same_budget
 
 
 def _seed(settings: TrainingSettings) -> int:
     return secrets.randbits(63) if settings.seed is None else settings.seed
 
 
-def _precision(choice: Choice, steps: int | None) -> Precision:
-    """A counted run on the CPU repeats exactly, so nothing that it does is chosen by the clock."""
-    return Precision() if steps and choice.device.type == "cpu" else choose_precision(choice.device)
+def _precision(device: torch.device, steps: int | None) -> Precision:
+    """Choose by timing, except for a counted run on the CPU, which must repeat exactly."""
+    return FLOAT32 if steps and device.type == "cpu" else choose_precision(device)
 
 
-def _budget(settings: TrainingSettings, choice: Choice, precision: Precision) -> plan.Budget:
+def _budget(settings: TrainingSettings, device: torch.device, precision: Precision) -> Budget:
     if settings.steps:
-        return plan.Budget(steps=settings.steps)
-    return plan.Budget(settings.seconds or DEFAULT_SECONDS, measure_speed(choice.device, precision))
-
-
-def _require_room(config: Config, choice: Choice, base: Origin | None) -> None:
-    what = f"A model of {config.parameters:,} parameters"
-    require_memory((tuning if base else plan).training_bytes(config), choice.device, what)
+        return Budget(steps=settings.steps)
+    return Budget(settings.seconds or DEFAULT_SECONDS, measure_throughput(device, precision))

@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from engine.device import choose_device, exact_precision
 from engine.errors import UnderstudyError
 from engine.library.model_file import load_model
 from engine.model.gpt import GPT
+from engine.probe import choose_device, fastest_float32
 from engine.text.corpus import END
 from engine.text.reading import read_verbatim
 from engine.text.tokenizer import Tokenizer, Tokens
@@ -32,12 +32,12 @@ class Score:
 
 
 def windows(tokens: Tokens, context: int) -> list[Tokens]:
-    """Back-to-back windows that predict every token after the first exactly once."""
+    """Cut back-to-back windows that predict every token after the first exactly once."""
     return [tokens[start : start + context + 1] for start in range(0, len(tokens) - 1, context)]
 
 
 def item_windows(items: Iterable[Tokens], end: int, context: int) -> list[Tokens]:
-    """Windows that each begin at an item's start, and cut no item that fits in one."""
+    """Cut windows that each begin at an item's start, and split no item that fits in one."""
     runs: list[list[int]] = []
     for item in items:
         if not runs or len(runs[-1]) + len(item) > context + 1:
@@ -46,10 +46,11 @@ def item_windows(items: Iterable[Tokens], end: int, context: int) -> list[Tokens
     return [window for run in runs for window in windows(np.array(run, np.int32), context)]
 
 
-def pack(rows: list[Tokens], vocabulary: int) -> Iterator[Tensor]:
-    """Padded batches of rows of about the same length."""
+def padded_batches(rows: list[Tokens], vocab_size: int) -> Iterator[Tensor]:
+    """Batch together rows of about the same length."""
     rows = sorted(rows, key=len, reverse=True)
-    start, tokens = 0, min(_TOKENS_AT_ONCE, _LOGITS_AT_ONCE // vocabulary)
+    tokens = min(_TOKENS_AT_ONCE, _LOGITS_AT_ONCE // vocab_size)
+    start = 0
     while start < len(rows):
         end = start + max(1, tokens // len(rows[start]))
         tensors = [torch.from_numpy(row).long() for row in rows[start:end]]
@@ -61,7 +62,7 @@ def pack(rows: list[Tokens], vocabulary: int) -> Iterator[Tensor]:
 def bits(
     model: GPT, batch: Tensor, labels: Tensor, scales: Sequence[float] = (1.0,)
 ) -> NDArray[np.float64]:
-    """What the labels cost, for each scaling of the logits. They are the batch, or IGNORED."""
+    """Sum the labels' cost at each scale of the logits. A label is its token, or IGNORED."""
     logits = model(batch[:, :-1].clamp_min(0).to(model.device)).flatten(0, 1).float()
     targets = labels[:, 1:].flatten().to(model.device)
     nats = [
@@ -71,9 +72,9 @@ def bits(
     return np.array(torch.stack(nats).tolist()) / math.log(2)
 
 
-def score_text(model: GPT, tokenizer: Tokenizer, text: str, as_lines: bool = False) -> Score:
-    """`as_lines` scores each line as a whole item, with the line's end as the item's."""
-    context = model.config.context
+def score_text(model: GPT, tokenizer: Tokenizer, text: str, *, as_lines: bool = False) -> Score:
+    """Score a text. `as_lines` takes each line as a whole item."""
+    context = model.config.context_length
     if as_lines:
         items = [line + END for line in text.split("\n") if line]
         rows = item_windows(map(tokenizer.encode, items), tokenizer.end, context)
@@ -82,7 +83,8 @@ def score_text(model: GPT, tokenizer: Tokenizer, text: str, as_lines: bool = Fal
         rows = windows(tokenizer.encode(text), context)
     # A token that stands for every unknown character does not say which: spelling it costs too.
     total = 8.0 * tokenizer.unknown_bytes(text)
-    total += sum(float(bits(model, batch, batch)[0]) for batch in pack(rows, len(tokenizer)))
+    for batch in padded_batches(rows, len(tokenizer)):
+        total += float(bits(model, batch, batch)[0])
     size = len(text.encode())
     return Score(total / size, size)
 
@@ -91,7 +93,7 @@ def score_file(model: Path, path: Path, device: str = "auto") -> Score:
     text = read_verbatim(path)
     saved = load_model(model, choose_device(device).device)
     if saved.base:  # Anything smaller takes less time than the choice would.
-        saved.model.precision = exact_precision(saved.model.device)
+        saved.model.precision = fastest_float32(saved.model.device)
     if text.isspace() or len(saved.tokenizer.encode(text[:1000])) < 2:
         raise UnderstudyError(f"“{path}” is {'too short to score' if text else 'empty'}.")
-    return score_text(saved.model, saved.tokenizer, text, saved.record.form == "lines")
+    return score_text(saved.model, saved.tokenizer, text, as_lines=saved.record.form == "lines")

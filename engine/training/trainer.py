@@ -1,98 +1,108 @@
-"""One step at a time: a model, its optimiser and the running average of its weights."""
+"""One training step: a model, its optimisers and the EMA of its weights."""
 
 from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
+from engine import backend
 from engine.device import is_out_of_memory
 from engine.errors import UnderstudyError
-from engine.model.adapters import twin
-from engine.model.dropout import Dropout
 from engine.model.gpt import GPT
-from engine.text.tokenizer import Tokenizer, Tokens
-from engine.training.batches import Batch, Batches
-from engine.training.favour import favour_tokens
-from engine.training.material import Material
-from engine.training.optimiser import Optimiser
+from engine.model.kernels import Dropout
+from engine.model.lora import copy_sharing_frozen
+from engine.optimiser import Optimiser
+from engine.training.data import Batch, DataLoader
 from engine.training.plan import Plan
 
-_AVERAGE_EVERY = 2
+_EMA_EVERY = 2  # Steps.
 
 
 class Trainer:
-    def __init__(self, model: GPT, tokenizer: Tokenizer, material: Material, plan: Plan) -> None:
-        self.model, self._plan = model.requires_grad_(), plan
-        # The average is what gets scored and saved. It is the better model whenever the rate
-        # is still high, so a run that is stopped early loses little.
-        self.average = twin(model).requires_grad_(False)
-        self.micro_batch = plan.micro_batch
-        self._optimiser = Optimiser(model)
+    def __init__(
+        self, model: GPT, optimisers: list[Optimiser], loader: DataLoader, plan: Plan
+    ) -> None:
+        self.model = model.requires_grad_()
+        # The EMA is what gets scored and saved. It is the better model whenever the learning
+        # rate is still high, so a run that is stopped early loses little.
+        self.ema = copy_sharing_frozen(model).requires_grad_(False)
+        self.micro_batch_tokens = plan.micro_batch_tokens
+        self._optimisers = optimisers
+        self._loader = loader
+        self._plan = plan
         self._dropout = Dropout(plan.dropout) if plan.dropout else None
-        self._batches = Batches(material, tokenizer, plan)
-        self._weights, self._averages = list(model.parameters()), list(self.average.parameters())
-        self._nats_per_byte: list[Tensor] = []
+        self._weights: list[Tensor] = list(model.parameters())
+        self._ema_weights: list[Tensor] = list(self.ema.parameters())
+        self._losses: list[Tensor] = []
 
-    @property
-    def state(self) -> dict[str, Tensor]:
-        """The live tensors that a run continues from."""
-        tensors = [*self._weights, *self._averages, *self._optimiser.state]
-        return {f"state.{number}": tensor.detach() for number, tensor in enumerate(tensors)}
+    def state_dict(self) -> dict[str, Tensor]:
+        """Return the live tensors that a run continues from."""
+        state: dict[str, Tensor] = {}
+        state |= self.model.named_parameters("weights")
+        state |= self.ema.named_parameters("ema")
+        for optimiser in self._optimisers:
+            state |= {f"optimiser.{name}": each for name, each in optimiser.state_dict().items()}
+        return {name: tensor.detach() for name, tensor in state.items()}
 
-    def restore(self, state: dict[str, Tensor]) -> None:
-        for name, tensor in self.state.items():
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        for name, tensor in self.state_dict().items():
             tensor.copy_(state[name])
-        self._nats_per_byte.clear()
+        self._losses.clear()
 
-    def favour_tokens(self, tokens: Tokens) -> Iterator[None]:
-        yield from favour_tokens(self.model, tokens)
-        self.average.load_state_dict(self.model.state_dict())
+    def reset_ema(self) -> None:
+        self.ema.load_state_dict(self.model.state_dict())
 
-    def step(self, number: int, fraction: float, rate_scale: float) -> Iterator[None]:
-        """Yields between micro-batches. A step that is abandoned there changes nothing."""
+    def train_step(self, step: int, progress: float, lr_scale: float) -> Iterator[None]:
+        """Take a step, yielding between micro-batches. One abandoned there changes nothing."""
         plan = self._plan
-        batch = self._batches.at(number, plan.length_at(fraction))
+        batch = self._loader.batch(step, plan.seq_len_at(progress))
         while True:
             try:
-                yield from self._accumulate(batch, number)
+                yield from self._accumulate_gradients(batch, step)
                 break
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
-                if self.micro_batch <= batch.length:
+                if self.micro_batch_tokens <= batch.seq_len:
                     message = "There is not enough free memory to train a model of this size."
                     raise UnderstudyError(message) from error
-                self.micro_batch = min(self.micro_batch, plan.batch) // 2
-        self._optimiser.step(rate_scale * plan.rate_at(fraction), plan.weight_decay)
-        if number % _AVERAGE_EVERY == 0:
-            share = min(1.0, _AVERAGE_EVERY / (plan.averaging * (number + 1)))
+                self.micro_batch_tokens = min(self.micro_batch_tokens, plan.batch_tokens) // 2
+        for optimiser in self._optimisers:
+            optimiser.step(lr_scale * plan.lr_scale_at(progress), plan.weight_decay)
+        self.model.zero_grad()
+        if step % _EMA_EVERY == 0:
+            weight = min(1.0, _EMA_EVERY / (plan.ema_fraction * (step + 1)))
             with torch.no_grad():
-                torch._foreach_lerp_(self._averages, self._weights, share)  # type: ignore[arg-type]
+                backend.lerp_all(self._ema_weights, self._weights, weight)
 
-    def _accumulate(self, batch: Batch, number: int) -> Iterator[None]:
+    def take_losses(self) -> list[float]:
+        """Return nats per byte for each step since the last call. This waits for a GPU."""
+        losses = torch.stack(self._losses).tolist() if self._losses else []
+        self._losses.clear()
+        return losses
+
+    def _accumulate_gradients(self, batch: Batch, step: int) -> Iterator[None]:
         self.model.zero_grad()
         if self._dropout:
-            self._dropout.reseed(self._plan.seed + number)
-        size, losses = max(1, self.micro_batch // batch.length), []
-        for start in range(0, len(batch.rows), size):
+            self._dropout.reseed(self._plan.seed + step)
+        size = max(1, self.micro_batch_tokens // batch.seq_len)
+        losses = []
+        for start in range(0, len(batch.tokens), size):
             if start:
                 yield
-            rows = self._send(batch.rows[start : start + size])
-            visible = None
-            if batch.visible is not None:
-                visible = self._send(batch.visible[start : start + size])
-            loss = self.model.loss(rows[:, :-1], rows[:, 1:], self._dropout, visible)
-            loss = loss * (len(rows) / len(batch.rows))
+            tokens = self._to_device(batch.tokens[start : start + size])
+            input_mask = None
+            if batch.input_mask is not None:
+                input_mask = self._to_device(batch.input_mask[start : start + size])
+            loss = self.model.loss(
+                tokens[:, :-1], tokens[:, 1:], dropout=self._dropout, input_mask=input_mask
+            )
+            loss = loss * (len(tokens) / len(batch.tokens))
             loss.backward()
             losses.append(loss.detach())
-        self._nats_per_byte.append(torch.stack(losses).sum() / batch.bytes_per_token)
+        self._losses.append(torch.stack(losses).sum() / batch.bytes_per_token)
 
-    def _send(self, tensor: Tensor) -> Tensor:
+    def _to_device(self, tensor: Tensor) -> Tensor:
         if self.model.device.type == "cuda":  # Only a copy from pinned memory does not wait.
             return tensor.pin_memory().to(self.model.device, non_blocking=True)
         return tensor.to(self.model.device)
-
-    def take_losses(self) -> list[float]:
-        """Nats a byte for each step since the last call. This is what waits for a GPU."""
-        losses, self._nats_per_byte = self._nats_per_byte, []
-        return torch.stack(losses).tolist() if losses else []

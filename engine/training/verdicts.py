@@ -21,25 +21,23 @@ _FOR_LISTS = (
 )
 
 
-def expectation(corpus: Corpus, has_base: bool = False) -> str:
-    if has_base:
-        return "Expect writing that makes sense, and that takes on more of your style with time."
+def expectation(corpus: Corpus) -> str:
+    """Say what training from scratch on this text will give."""
     if corpus.form == "lines":
-        amount, table = corpus.data.count(END.encode()), _FOR_LISTS
-        return next(sentence for limit, sentence in table if amount < limit)
+        items = corpus.data.count(END.encode())
+        return next(sentence for limit, sentence in _FOR_LISTS if items < limit)
     return next(sentence for limit, sentence in _FOR_TEXT if corpus.words < limit)
 
 
 def verdict(
-    curve: Sequence[tuple[float, float]], training: float, passes: float, ended: bool
+    curve: Sequence[tuple[float, float]], training: float, epochs: float, *, is_last: bool
 ) -> str:
-    """`curve` holds (seconds, held-out score), and `training` is the latest training score."""
+    """Judge a curve of (seconds, held-out score), given the latest training score."""
     seconds, latest = curve[-1]
     earlier = min((score for time, score in curve if time <= seconds * 2 / 3), default=None)
-    falling = earlier is None or latest < 0.99 * earlier
-    if falling and not ended:
+    is_falling = earlier is None or latest < 0.99 * earlier
+    if is_falling and not is_last:
         return STILL_IMPROVING
-    # A model that reads its text again and again and gains little, or that does far better on
-    # that text than on the rest, is learning it by heart.
-    by_heart = passes > (24 if falling else 4) or (passes > 2 and latest > 1.25 * training)
-    return MORE_TEXT if by_heart else MORE_TIME
+    gains_little = epochs > (24 if is_falling else 4)
+    is_memorising = epochs > 2 and latest > 1.25 * training
+    return MORE_TEXT if gains_little or is_memorising else MORE_TIME

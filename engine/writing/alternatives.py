@@ -55,7 +55,7 @@ class WordSearch:
         for _ in self._prompt_cache.prefill(prompt_tokens[:-1]):
             yield Searching()
         model = self._prompt_cache.model
-        max_length = min(model.length + _MAX_WORD_TOKENS, model.context)
+        max_length = min(model.length + _MAX_WORD_TOKENS, model.context_length)
         beams = [_Beam(tokens=[], probability=1.0, parent=0)]
         # A batch cannot outgrow its first size: a row for each beam, and one for `written`.
         widest = self._continuations(prompt_tokens, beams) * (_BEAM_WIDTH + 1)

@@ -162,7 +162,7 @@ def generate(
     decoder = BatchDecoder(prompt_cache, continuations)
     try:
         while decoder.continuations:
-            if decoder.model.length == decoder.model.context:
+            if decoder.model.length == decoder.model.context_length:
                 for _ in decoder.slide_window():
                     yield []
             decoder.step(sampler)

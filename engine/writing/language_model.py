@@ -8,19 +8,19 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from engine.model.cache import Cache
 from engine.model.gpt import GPT
+from engine.model.kv_cache import KVCache
 from engine.writing.sampling import Logits
 
 
 class LanguageModel(Protocol):
     """A model, or a mixture of models, together with the rows of tokens that it has read.
 
-    It starts with one empty row. All rows are equally long, and never longer than `context`.
+    It starts with one empty row. Rows are equally long, and at most `context_length`.
     """
 
     vocab_size: int
-    context: int
+    context_length: int
     row_bytes: int  # The most that the KV cache of one row takes.
 
     @property
@@ -58,19 +58,21 @@ class LanguageModel(Protocol):
 class GPTLanguageModel:
     """One GPT and its KV cache, as a `LanguageModel`."""
 
-    def __init__(self, gpt: GPT, kv_cache: Cache | None = None) -> None:
+    def __init__(self, gpt: GPT, kv_cache: KVCache | None = None) -> None:
         config = gpt.config
         if kv_cache is None:
             like = gpt.tokens.weight[:0].to(gpt.precision.dtype)
-            kv_cache = Cache(config, rows=1, like=like)
+            kv_cache = KVCache(config, rows=1, like=like)
         self._gpt = gpt
         self._kv_cache = kv_cache
         self._device = gpt.device
-        self.vocab_size = config.vocabulary
-        self.context = config.context
+        self.vocab_size = config.vocab_size
+        self.context_length = config.context_length
         self.active_weights = config.active_weights
-        kv_width = 2 * config.key_heads * config.head_width
-        self.row_bytes = torch.float32.itemsize * config.layers * config.context * kv_width
+        kv_width = 2 * config.num_kv_heads * config.head_dim
+        self.row_bytes = (
+            torch.float32.itemsize * config.num_layers * config.context_length * kv_width
+        )
 
     @property
     def length(self) -> int:
@@ -78,7 +80,7 @@ class GPTLanguageModel:
 
     @torch.inference_mode()
     def prefill(self, tokens: list[list[int]]) -> None:
-        self._gpt.read(torch.tensor(tokens, device=self._device), self._kv_cache)
+        self._gpt.prefill(torch.tensor(tokens, device=self._device), self._kv_cache)
 
     @torch.inference_mode()
     def step(self, tokens: list[int]) -> Logits:
@@ -88,15 +90,14 @@ class GPTLanguageModel:
     @torch.inference_mode()
     def forward(self, tokens: list[list[int]]) -> Logits:
         ids = torch.tensor(tokens, device=self._device)
-        logits = self._gpt._logits(self._gpt.features(ids, self._kv_cache))
-        return _to_numpy(logits.unflatten(0, ids.shape))
+        return _to_numpy(self._gpt(ids, self._kv_cache))
 
     def truncate(self, length: int) -> None:
         self._kv_cache.truncate(length)
 
     @torch.inference_mode()
     def fork(self, rows: int, max_length: int | None = None) -> "GPTLanguageModel":
-        return GPTLanguageModel(self._gpt, self._kv_cache.forked(rows, max_length))
+        return GPTLanguageModel(self._gpt, self._kv_cache.repeat_rows(rows, max_length))
 
     @torch.inference_mode()
     def keep_rows(self, rows: list[int], shared_length: int = 0) -> None:

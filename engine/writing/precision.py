@@ -1,69 +1,83 @@
-"""Gives a model the arithmetic that is fastest for its size on this machine."""
+"""Quantises a model for decoding, if that is faster for its size on this machine."""
 
 import math
 import random
 from dataclasses import replace
 
 import torch
+from torch import Tensor
 
-from engine.device import CPU, WORTHWHILE, best_seconds, remembered
-from engine.model.cache import Cache
-from engine.model.config import Config
-from engine.model.gpt import GPT, blank
-from engine.model.quantised import KERNELS, quantise
+from engine.device import CPU, WORTHWHILE, best_seconds, cached_benchmark
+from engine.model.config import GPTConfig
+from engine.model.gpt import GPT
+from engine.model.kv_cache import KVCache
+from engine.model.quantisation import KERNELS, quantise
+from engine.model.weights import empty_model
 from engine.text.tokenizer import Tokenizer
 
-_PLAIN = "float32"
-_WORTH_TIMING = 1_000_000  # Weights. Fewer stay in the processor's cache, and gain nothing.
-_PROBED = 12_000_000
-_TYPICAL = (
+_UNQUANTISED = "float32"
+_MIN_WEIGHTS = 1_000_000  # Fewer stay in the processor's cache, and gain nothing.
+_BENCHMARKED_WEIGHTS = 12_000_000
+_CALIBRATION_TEXT = (
     "The rain had stopped by morning, and nobody in the village could say where the old boat had"
     ' gone.\n\n"Did you see it?" she asked. "It was here in 1908, I am sure!"'
 )
 
 
-def speed_up(model: GPT, tokenizer: Tokenizer, excerpt: str) -> None:
-    """`excerpt` is a little of the training text, if there is any, to scale the rounding by."""
+def quantise_if_faster(model: GPT, tokenizer: Tokenizer, excerpt: str) -> None:
+    """Quantise with the fastest kernel, if any. `excerpt` is training text to calibrate on."""
     config = model.config
-    is_regular = config.width % 32 == config.hidden % 32 == 0 and config.context >= 64
-    if model.device != CPU or config.active_weights < _WORTH_TIMING or not is_regular:
+    sizes = config.hidden_size, config.attention_size, config.intermediate_size
+    fits_kernels = all(size % 32 == 0 for size in sizes) and config.context_length >= 64
+    if model.device != CPU or config.active_weights < _MIN_WEIGHTS or not fits_kernels:
         return
-    size = f"width {config.width}, 2^{round(math.log2(config.active_weights))} weights"
-    name = remembered(f"writing, {size}", CPU, [_PLAIN, *KERNELS], lambda: _fastest(config))
-    if name != _PLAIN:
-        writable = [token for token, is_so in enumerate(tokenizer.writable()) if is_so]
-        tokens = [
-            *tokenizer.encode(excerpt)[:48].tolist(),
-            *tokenizer.encode(_TYPICAL)[:48].tolist(),
-        ]
-        tokens += random.Random(0).choices(writable[:2000], k=24)
-        known = set(writable)
-        typical = [token for token in tokens if token in known][: config.context]
-        quantise(model, torch.tensor(typical), KERNELS[name])
+    magnitude = round(math.log2(config.active_weights))
+    name = f"writing, width {config.hidden_size}, 2^{magnitude} weights"
+    kernel = cached_benchmark(name, CPU, [_UNQUANTISED, *KERNELS], lambda: _fastest_kernel(config))
+    if kernel != _UNQUANTISED:
+        tokens = _calibration_tokens(tokenizer, excerpt)[: config.context_length]
+        quantise(model, tokens, KERNELS[kernel])
 
 
-def _fastest(config: Config) -> str:
-    """A large model is represented by a few of its layers."""
-    layers = min(config.layers, math.ceil(_PROBED / config.block_weights))
-    probe = replace(config, layers=layers, vocabulary=min(config.vocabulary, 2048), item_end=None)
-    seconds = {name: _token_seconds(probe, name) for name in [_PLAIN, *KERNELS]}
-    seconds[_PLAIN] *= WORTHWHILE
+def _calibration_tokens(tokenizer: Tokenizer, excerpt: str) -> Tensor:
+    writable = [token for token, is_writable in enumerate(tokenizer.writable()) if is_writable]
+    tokens = [
+        *tokenizer.encode(excerpt)[:48].tolist(),
+        *tokenizer.encode(_CALIBRATION_TEXT)[:48].tolist(),
+        *random.Random(0).choices(writable[:2000], k=24),
+    ]
+    allowed = set(writable)
+    return torch.tensor([token for token in tokens if token in allowed])
+
+
+def _fastest_kernel(config: GPTConfig) -> str:
+    """Time each kernel. A large model is represented by a few of its layers."""
+    small = replace(
+        config,
+        num_layers=min(config.num_layers, math.ceil(_BENCHMARKED_WEIGHTS / config.block_weights)),
+        vocab_size=min(config.vocab_size, 2048),
+        item_end_id=None,
+    )
+    seconds = {name: _token_seconds(small, name) for name in [_UNQUANTISED, *KERNELS]}
+    seconds[_UNQUANTISED] *= WORTHWHILE
     return min(seconds, key=seconds.__getitem__)
 
 
 @torch.no_grad()
-def _token_seconds(config: Config, name: str) -> float:
-    model, generator = blank(config), torch.Generator().manual_seed(0)
+def _token_seconds(config: GPTConfig, kernel: str) -> float:
+    model = empty_model(config)
+    generator = torch.Generator().manual_seed(0)
     for parameter in model.parameters():
         parameter.uniform_(-0.05, 0.05, generator=generator)
-    ids = torch.arange(32) % config.vocabulary
-    if name != _PLAIN:
-        right = model(ids[None])
+    ids = torch.arange(32) % config.vocab_size
+    if kernel != _UNQUANTISED:
+        expected = model(ids[None])
         try:
-            quantise(model, ids, KERNELS[name])
+            quantise(model, ids, KERNELS[kernel])
+            error = (model(ids[None]) - expected).norm()
         except (AttributeError, RuntimeError):  # This processor or this torch lacks the kernel.
             return math.inf
-        if not (model(ids[None]) - right).norm() < 0.1 * right.norm():
+        if not error < 0.1 * expected.norm():
             return math.inf
-    cache = Cache(config, 1, model.tokens.weight)
+    cache = KVCache(config, 1, model.tokens.weight)
     return best_seconds(lambda: model.next_logits(ids[None, :1], cache), CPU)

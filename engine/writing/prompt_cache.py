@@ -19,7 +19,7 @@ class PromptCache:
         self.model = model
         self.vocabulary = Vocabulary(tokenizer, model.vocab_size)
         # A text that overflows the context is cut to this, so that it overflows only now and then.
-        self.window_size = min(model.context * 3 // 4, 512) or 1
+        self.window_size = min(model.context_length * 3 // 4, 512) or 1
         self.max_batch_size = max(4, min(512, int(_BATCH_BYTES / model.row_bytes)))
         self.version = 0  # Rises at every use, so that a paused decoder can tell.
         self._tokens: list[int] = []
@@ -31,7 +31,7 @@ class PromptCache:
         A long prompt is cut where the cached one was, so that the cache still serves, unless the
         result must be `deterministic`.
         """
-        context = self.model.context
+        context = self.model.context_length
         tokens = self.vocabulary.encode(prompt[-_CHARACTERS_PER_TOKEN * context :])
         if not tokens:
             return [self.vocabulary.bos_token]

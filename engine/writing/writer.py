@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from threading import Event
 
-from engine.device import choose_device
 from engine.errors import UnderstudyError
 from engine.events import Alternatives, Notice, Piece, Searching, Writing, WritingEvent, Written
 from engine.library.model_file import load_model
 from engine.library.record import read_record
 from engine.library.stored_text import load_corpora
+from engine.probe import choose_device
 from engine.settings import WritingSettings
 from engine.text.corpus import END
 from engine.threads import share_cores
@@ -22,7 +22,7 @@ from engine.writing.copy_detector import CopyDetector
 from engine.writing.corpus_index import CorpusIndex
 from engine.writing.items import item_key, write_items
 from engine.writing.language_model import GPTLanguageModel
-from engine.writing.precision import speed_up
+from engine.writing.precision import quantise_if_faster
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.prose import write_prose
 
@@ -53,7 +53,7 @@ class Writer:
         self._is_prose = self.record.form == "text"
         middle = len(self._corpus.data) // 2
         excerpt = self._corpus.text(middle, middle + _EXCERPT_BYTES)
-        speed_up(self.model, loaded.tokenizer, excerpt)
+        quantise_if_faster(self.model, loaded.tokenizer, excerpt)
         self.prompt_cache = PromptCache(GPTLanguageModel(self.model), loaded.tokenizer)
         self._preamble = ""
         if loaded.base:  # With next to nothing to go on, it would start a web page.

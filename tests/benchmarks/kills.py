@@ -55,7 +55,7 @@ def survive_kills(kills: int, document: Path) -> int:
         models = {model.path for model in Library().models()}
         assert opened < models
         for path in models - opened:
-            load_model(path), load_checkpoint(path)
+            load_checkpoint(path, load_model(path).model.state_dict())
             assert load_corpora(path) or not path.stem.endswith(tuple("0123456789"))
             list(
                 resume(path, Corpus(TEXT, "text", (("text", 0),), 6000), TrainingSettings(steps=1))

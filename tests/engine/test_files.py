@@ -13,7 +13,7 @@ from engine.training.run import train
 @pytest.fixture
 def scanner(monkeypatch):
     """As on Windows, where each file is open elsewhere for its first tries."""
-    monkeypatch.setattr(files, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(files, "RETRY_SECONDS", 60)
     tried = set()
 
     def guard(change):
@@ -40,7 +40,7 @@ def test_saving_renaming_and_deleting_wait_for_a_file_that_is_open(model_name, s
 
 
 def test_a_file_that_stays_open_is_reported_and_left_alone(scanner, monkeypatch, tmp_path):
-    monkeypatch.setattr(files, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(files, "RETRY_SECONDS", 0)
     (path := tmp_path / "story.txt").write_bytes(b"Old")
     with pytest.raises(UnderstudyError, match="Access is denied"):
         files.write_atomically(path, b"New")

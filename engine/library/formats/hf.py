@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from engine.bases.description import describe
-from engine.bases.layout import to_transformers
-from engine.library.formats.standard import Standard
-from engine.library.tensor_file import save_plainly
+from engine.bases.hf_config import to_hf_config
+from engine.library.formats.export_model import ExportModel
+from engine.model.architectures import to_transformers
+from engine.storage.tensor_file import save_safetensors
 
 FILES = "config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"
 
@@ -18,26 +18,27 @@ _TOKENIZER_SETTINGS = {
 }
 
 
-def write_hf(model: Standard, *paths: Path) -> None:
+def write_hf(model: ExportModel, *paths: Path) -> None:
     """Write what each of FILES holds, to these paths."""
-    ends = {"bos_token_id": model.end, "eos_token_id": model.end}
+    ends = {"bos_token_id": model.eos_token_id, "eos_token_id": model.eos_token_id}
     # Naming an ordinary token here would change how a text that holds its letters is read.
     special = {each["id"]: each["content"] for each in model.tokenizer["added_tokens"]}
-    settings = _TOKENIZER_SETTINGS | {"model_max_length": model.config.context}
-    if model.end in special:
-        settings["eos_token"] = special[model.end]
-    documents = describe(model.config) | ends | {"dtype": "float32"}, model.tokenizer, settings
+    settings = _TOKENIZER_SETTINGS | {"model_max_length": model.config.context_length}
+    if model.eos_token_id in special:
+        settings["eos_token"] = special[model.eos_token_id]
+    config = to_hf_config(model.config) | ends | {"dtype": "float32"}
+    documents = config, model.tokenizer, settings
     *document_paths, weights_path = paths
     for path, document in zip(document_paths, documents, strict=True):
         path.write_text(json.dumps(document, ensure_ascii=False, indent=1), "utf-8")
     weights = to_transformers(model.config, model.weights)
     # safetensors refuses tensors that share memory, as the parts of one of ours do.
     apart = {name: tensor.contiguous().clone() for name, tensor in weights.items()}
-    save_plainly(weights_path, apart, {"format": "pt"})
+    save_safetensors(weights_path, apart, {"format": "pt"})
 
 
 def is_export(folder: Path) -> bool:
-    """Whether `write_hf` wrote this folder, and transformers has not saved over it since.
+    """Tell whether `write_hf` wrote this folder, and transformers has not saved over it since.
 
     A mark of our own would not tell, because transformers copies it into what it saves.
     """

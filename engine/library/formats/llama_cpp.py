@@ -5,13 +5,14 @@ from typing import Any
 
 import gguf
 
-from engine.bases.layout import split
 from engine.errors import UnderstudyError
-from engine.library.formats.standard import Standard
+from engine.library.formats.export_model import ExportModel
+from engine.model.architectures import to_gguf
+from engine.model.config import GPTConfig
 from engine.text.tokenizer import WORDS
 
-# llama.cpp cannot be given a way of splitting words, only the name of one that it knows.
-_SPLITTINGS = {
+# llama.cpp cannot be given a pre-tokenizer, only the name of one that it knows.
+_PRE_TOKENIZERS = {
     ("ByteLevel",): "gpt-2",
     ("Digits", "ByteLevel"): "smollm",
     (WORDS,): "qwen2",
@@ -29,30 +30,15 @@ _PROSE_TEMPLATE = (
 _LIST_TEMPLATE = "{{ messages[-1]['content'] }}"
 
 
-def write_gguf(model: Standard, path: Path) -> None:
-    config, splitting = model.config, _splitting(model.tokenizer)
-    architecture = gguf.MODEL_ARCH.LLAMA if config.rotary else gguf.MODEL_ARCH.GPT2
-    writer = gguf.GGUFWriter(None, gguf.MODEL_ARCH_NAMES[architecture])
+def write_gguf(model: ExportModel, path: Path) -> None:
+    writer = gguf.GGUFWriter(None, model.config.architecture)
     writer.add_name("Understudy model")  # Its own name is usually that of the user's file.
     writer.add_file_type(gguf.LlamaFileType["MOSTLY_F16" if model.is_tuned else "ALL_F32"])
-    writer.add_context_length(config.context)
-    writer.add_embedding_length(config.width)
-    writer.add_feed_forward_length(config.hidden)
-    writer.add_block_count(config.layers)
-    writer.add_head_count(config.heads)
-    writer.add_head_count_kv(config.key_heads)
-    if config.rotary:
-        writer.add_layer_norm_rms_eps(config.epsilon)
-        writer.add_rope_freq_base(config.rotary_base)
-        writer.add_rope_dimension_count(config.head_width)
-    else:
-        writer.add_layer_norm_eps(config.epsilon)
-    _add_tokenizer(writer, model, splitting)
-    names = gguf.get_tensor_name_map(architecture, config.layers)
-    for theirs, tensor in split(config, model.weights).items():
-        is_halved = model.is_tuned and tensor.dim() == 2 and ".wpe." not in theirs
-        known = names.get_name(theirs, (".weight", ".bias"))
-        writer.add_tensor(known or theirs, (tensor.half() if is_halved else tensor).numpy())
+    _add_config(writer, model.config)
+    _add_tokenizer(writer, model)
+    for name, tensor in to_gguf(model.config, model.weights).items():
+        is_half = model.is_tuned and tensor.dim() == 2 and name != "position_embd.weight"
+        writer.add_tensor(name, (tensor.half() if is_half else tensor).numpy())
     try:
         writer.write_header_to_file(path)
         writer.write_kv_data_to_file()
@@ -61,7 +47,52 @@ def write_gguf(model: Standard, path: Path) -> None:
         writer.close()
 
 
-def _splitting(tokenizer: dict[str, Any]) -> str:
+def _add_config(writer: gguf.GGUFWriter, config: GPTConfig) -> None:
+    writer.add_context_length(config.context_length)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_block_count(config.num_layers)
+    writer.add_head_count(config.num_heads)
+    writer.add_head_count_kv(config.num_kv_heads)
+    writer.add_key_length(config.head_dim)
+    writer.add_value_length(config.head_dim)
+    if config.norm_type == "rms_norm":
+        writer.add_layer_norm_rms_eps(config.norm_eps)
+    else:
+        writer.add_layer_norm_eps(config.norm_eps)
+    if config.position_type == "rope":
+        writer.add_rope_freq_base(config.rope_theta)
+        writer.add_rope_dimension_count(config.head_dim)
+
+
+def _add_tokenizer(writer: gguf.GGUFWriter, model: ExportModel) -> None:
+    tokens = [f"[unused {number}]" for number in range(model.config.vocab_size)]
+    kinds = [gguf.TokenType.UNUSED] * len(tokens)
+    for symbol, token_id in model.tokenizer["model"]["vocab"].items():
+        tokens[token_id] = symbol
+        kinds[token_id] = gguf.TokenType.NORMAL
+    for added in model.tokenizer["added_tokens"]:
+        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        tokens[added["id"]] = added["content"]
+        kinds[added["id"]] = kind
+    eos = model.eos_token_id or 0  # It must have one. From scratch, 0 is NUL, which no text has.
+    if kinds[eos] != gguf.TokenType.CONTROL:
+        tokens[eos] = "<|endoftext|>"
+        kinds[eos] = gguf.TokenType.CONTROL
+    merges = [" ".join(pair) for pair in model.tokenizer["model"]["merges"]]
+    is_list = model.config.item_end_id is not None
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(_pre_tokenizer_name(model.tokenizer))
+    writer.add_token_list(tokens)
+    writer.add_token_types(kinds)
+    writer.add_token_merges(merges or ["[no merges]"])  # An empty list cannot be stored.
+    writer.add_bos_token_id(eos)
+    writer.add_eos_token_id(eos)
+    writer.add_add_bos_token(is_list)  # An item follows an item's end.
+    writer.add_chat_template(_LIST_TEMPLATE if is_list else _PROSE_TEMPLATE)
+
+
+def _pre_tokenizer_name(tokenizer: dict[str, Any]) -> str:
     first = tokenizer["pre_tokenizer"]
     steps = first.get("pretokenizers", [first])
     kinds = tuple(
@@ -69,34 +100,12 @@ def _splitting(tokenizer: dict[str, Any]) -> str:
         for step in steps
         if step.get("use_regex", True)
     )
-    is_odd = any(s.get("add_prefix_space") or not s.get("individual_digits", True) for s in steps)
-    if kinds not in _SPLITTINGS or is_odd or tokenizer["normalizer"]:
+    is_unusual = any(
+        step.get("add_prefix_space") or not step.get("individual_digits", True) for step in steps
+    )
+    if kinds not in _PRE_TOKENIZERS or is_unusual or tokenizer["normalizer"]:
         raise UnderstudyError(
             "llama.cpp does not know how this model's base splits words, so it has no faithful"
             " equivalent in gguf. Export it as understudy or hf."
         )
-    return _SPLITTINGS[kinds]
-
-
-def _add_tokenizer(writer: gguf.GGUFWriter, model: Standard, splitting: str) -> None:
-    tokens = [f"[unused {number}]" for number in range(model.config.vocabulary)]
-    kinds = [gguf.TokenType.UNUSED] * len(tokens)
-    for symbol, token in model.tokenizer["model"]["vocab"].items():
-        tokens[token], kinds[token] = symbol, gguf.TokenType.NORMAL
-    for added in model.tokenizer["added_tokens"]:
-        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
-        tokens[added["id"]], kinds[added["id"]] = added["content"], kind
-    end = model.end or 0  # It must have one. In a model from scratch, 0 is NUL, which no text has.
-    if kinds[end] != gguf.TokenType.CONTROL:
-        tokens[end], kinds[end] = "<|endoftext|>", gguf.TokenType.CONTROL
-    merges = [" ".join(pair) for pair in model.tokenizer["model"]["merges"]]
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(splitting)
-    writer.add_token_list(tokens)
-    writer.add_token_types(kinds)
-    writer.add_token_merges(merges or ["[no merges]"])  # An empty list cannot be stored.
-    writer.add_bos_token_id(end)
-    writer.add_eos_token_id(end)
-    is_list = model.config.item_end is not None
-    writer.add_add_bos_token(is_list)  # An item follows an item's end.
-    writer.add_chat_template(_LIST_TEMPLATE if is_list else _PROSE_TEMPLATE)
+    return _PRE_TOKENIZERS[kinds]

@@ -9,9 +9,9 @@ import huggingface_hub
 import pytest
 
 from engine.bases import download as downloading
-from engine.bases.catalogue import BASES, File, recommend
+from engine.bases.catalogue import BASES, RemoteFile, recommend
 from engine.bases.download import download
-from engine.bases.store import obtain, read_base
+from engine.bases.store import ensure_base, install_base
 from engine.errors import UnderstudyError
 from engine.text.corpus import Corpus
 
@@ -39,7 +39,8 @@ def hub(tiny_base, monkeypatch):
     server.handle_error = lambda *_: None  # A cancelled download hangs up.
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     listed = [
-        File(name, len(data), hashlib.sha256(data).hexdigest()) for name, data in files.items()
+        RemoteFile(name, len(data), hashlib.sha256(data).hexdigest())
+        for name, data in files.items()
     ]
     address = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setitem(BASES, "gpt2", replace(BASES["gpt2"], files=tuple(listed)))
@@ -63,7 +64,7 @@ def test_a_cancelled_download_goes_on_and_then_needs_no_network(hub, home):
     *_, last = download("gpt2")
     assert last.done == last.total and hub.asked[-1][1] > 0
     hub.close()
-    assert list(download("gpt2")) == [] and read_base(obtain("gpt2"))[0].width == 64
+    assert list(download("gpt2")) == [] and ensure_base(install_base("gpt2"))[0].hidden_size == 64
     assert len([path for path in (home / "bases").rglob("*") if path.stat().st_size > 1000]) == 1
 
 
@@ -79,12 +80,12 @@ def test_a_damaged_download_is_named_and_can_be_tried_again(hub):
 
 def test_a_base_that_is_damaged_later_can_be_downloaded_again(hub, home):
     list(download("gpt2"))
-    origin = obtain("gpt2")
+    origin = install_base("gpt2")
     [stored] = (home / "bases").glob("*.safetensors")
     stored.write_bytes(stored.read_bytes()[:-9])
     with pytest.raises(UnderstudyError, match="GPT-2 is damaged"):
-        read_base(origin)
-    assert list(download("gpt2")) and read_base(origin)
+        ensure_base(origin)
+    assert list(download("gpt2")) and ensure_base(origin)
 
 
 def test_no_network_is_named(hub):
@@ -102,7 +103,7 @@ def test_a_full_disk_is_named_before_anything_is_fetched(hub, monkeypatch):
 
 def test_nothing_is_fetched_unasked(hub):
     with pytest.raises(UnderstudyError, match="not been downloaded"):
-        obtain("gpt2")
+        install_base("gpt2")
     assert not hub.asked
 
 

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from engine.bases.folder import read_folder
-from engine.bases.store import obtain
+from engine.bases.store import install_base
 from engine.errors import UnderstudyError
-from engine.model.cache import Cache
-from engine.model.gpt import assemble
+from engine.model.kv_cache import KVCache
+from engine.model.weights import from_state_dict
 from engine.text.corpus import END
 from tests.references import TEXTS, assert_transformers_agrees, tokens
 from tests.tiny_bases import make_base
@@ -16,6 +16,7 @@ from tests.tiny_bases import make_base
 VARIANTS = [
     ("llama", {}),
     ("llama", {"tie_word_embeddings": False, "attention_bias": True, "mlp_bias": True}),
+    ("llama", {"head_dim": 24}),
     ("gpt2", {}),
     ("gpt2", {"activation_function": "gelu", "n_inner": 96, "n_positions": 2048}),
 ]
@@ -27,11 +28,11 @@ def test_a_base_gives_the_logits_of_transformers_with_or_without_a_cache(
 ):
     folder = make_base(tmp_path / "base", kind, prose.data.decode(), **changes)
     config, weights, tokenizer = read_folder(folder)
-    model, ids = assemble(config, weights), tokens(tokenizer, TEXTS[0])
+    model, ids = from_state_dict(config, weights), tokens(tokenizer, TEXTS[0])
     assert_transformers_agrees(folder, model, tokenizer)
-    cache = Cache(config, 1, model.tokens.weight)
-    model.read(ids[:, :3], cache)
-    model.read(ids[:, 3:-1], cache)
+    cache = KVCache(config, 1, model.tokens.weight)
+    model.prefill(ids[:, :3], cache)
+    model.prefill(ids[:, 3:-1], cache)
     torch.testing.assert_close(model.next_logits(ids[:, -1:], cache), model(ids)[:, -1])
 
 
@@ -67,4 +68,4 @@ def described(**changes):
 def test_a_folder_that_cannot_be_used_is_refused_with_the_cause(tiny_base, tmp_path, spoil, cause):
     spoil(folder := shutil.copytree(tiny_base, tmp_path / "base"))
     with pytest.raises(UnderstudyError, match=cause):
-        obtain(str(folder))
+        install_base(str(folder))

@@ -8,24 +8,27 @@ from engine.bases.catalogue import BASES
 from engine.bases.download import download
 from engine.bases.folder import read_folder
 from engine.library.model_file import load_model
-from engine.model.gpt import assemble
+from engine.model.quantisation import KERNELS, QuantisedLinear
+from engine.model.weights import from_state_dict
 from engine.settings import TrainingSettings
 from engine.training.run import train
 from engine.training.scoring import score_text
+from engine.writing import precision
 from engine.writing.writer import Writer
 from tests.references import (
     assert_hf_export_is_faithful,
     assert_llama_cpp_agrees,
     assert_transformers_agrees,
+    is_supported,
 )
 
 
 @pytest.mark.real
 @pytest.mark.parametrize("name", ["smollm2-135m", "gpt2"])
-def test_a_real_base_loads_tunes_writes_and_exports(name, prose, tmp_path):
+def test_a_real_base_loads_tunes_writes_and_exports(name, prose, tmp_path, monkeypatch):
     list(download(name))
     config, weights, tokenizer = read_folder(BASES[name].folder)
-    model = assemble(config, weights).float()
+    model = from_state_dict(config, weights).float()
     assert_transformers_agrees(BASES[name].folder, model, tokenizer, tolerance=1e-3)
 
     *_, trained = train(prose, "Tuned", TrainingSettings(steps=16, seed=0, base=name, device="cpu"))
@@ -33,11 +36,12 @@ def test_a_real_base_loads_tunes_writes_and_exports(name, prose, tmp_path):
     assert trained.bits_per_byte < saved.record.curve[0].held_out
 
     text = prose.data[:2500].decode()
-    exact, fast = (
-        score_text(each, tokenizer, text).bits_per_byte
-        for each in (saved.model, Writer(trained.path, "cpu").memory.model)
-    )
-    assert fast < 1.01 * exact
+    exact = score_text(saved.model, tokenizer, text).bits_per_byte
+    for kernel in filter(is_supported, KERNELS):
+        monkeypatch.setattr(precision, "cached_benchmark", lambda *_, kernel=kernel: kernel)
+        quantised = Writer(trained.path, "cpu").model
+        assert isinstance(quantised.head, QuantisedLinear)
+        assert score_text(quantised, tokenizer, text).bits_per_byte < 1.01 * exact
 
     assert_hf_export_is_faithful(trained.path, tmp_path / "hf", tolerance=1e-3)
     shutil.rmtree(tmp_path / "hf")

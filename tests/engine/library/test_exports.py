@@ -22,27 +22,30 @@ from tests.references import assert_hf_export_is_faithful, assert_llama_cpp_agre
 from tests.tiny_bases import make_base
 
 IDS = torch.arange(1, 21)[None]
+BASES = {"llama": ("llama", {}), "wide heads": ("llama", {"head_dim": 32}), "gpt2": ("gpt2", {})}
 
 
 @pytest.fixture
 def make(prose, tmp_path):
     def make(kind, steps=8):
         choice = {"preset": kind}
-        if kind in ("llama", "gpt2"):
-            choice = {"base": str(make_base(tmp_path / "my-base", kind, prose.data.decode()))}
+        if kind in BASES:
+            architecture, changes = BASES[kind]
+            base = make_base(tmp_path / "my-base", architecture, prose.data.decode(), **changes)
+            choice = {"base": str(base)}
         *_, trained = train(prose, "My diary", TrainingSettings(steps=steps, seed=0, **choice))
         return trained.path
 
     return make
 
 
-@pytest.mark.parametrize("kind", ["auto", "char-gpt", "llama", "gpt2"])
+@pytest.mark.parametrize("kind", ["auto", "char-gpt", *BASES])
 def test_transformers_gives_the_same_tokens_and_logits(make, tmp_path, kind):
     assert_hf_export_is_faithful(make(kind), tmp_path / "hf")
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("kind", ["auto", "llama", "gpt2"])
+@pytest.mark.parametrize("kind", ["auto", *BASES])
 def test_llama_cpp_gives_the_same_tokens_and_greedy_output(make, tmp_path, kind):
     prompts = "The value of", "Всё смешалось 雪"
     assert_llama_cpp_agrees(make(kind, 150), tmp_path / "model.gguf", prompts)

@@ -9,9 +9,13 @@ from hypothesis import strategies as st
 
 from engine.errors import UnderstudyError
 from engine.files import write_atomically
-from engine.library import record
+from engine.library.importing import import_model
 from engine.library.model_file import load_model, save_model
+from engine.library.record import read_record
 from engine.library.shelf import Library
+from engine.settings import TrainingSettings
+from engine.storage import header
+from engine.training.run import resume
 
 
 def save_copy(saved, path):
@@ -55,7 +59,7 @@ def test_a_damaged_file_does_not_hide_the_others(model_name):
 
 
 def test_a_later_format_asks_for_a_newer_version(model_name, monkeypatch):
-    monkeypatch.setattr(record, "FORMAT_VERSION", 0)
+    monkeypatch.setattr(header, "FORMAT_VERSION", 0)
     with pytest.raises(UnderstudyError, match="newer version"):
         load_model(Library().find(model_name))
 
@@ -76,6 +80,17 @@ def test_a_suggested_name_is_usable_and_stays_in_the_library(wish):
     name = library.suggest_name(wish)
     path = library.check_name(name)
     assert path.resolve().parent == library.folder.resolve() and path.stem == name
+
+
+def test_an_id_outlasts_renaming_and_training_and_no_two_models_share_one(model_name):
+    library = Library()
+    original = read_record(library.find(model_name)).id
+    library.rename(model_name, "Renamed")
+    list(resume("Renamed", settings=TrainingSettings(steps=1)))
+    list(library.duplicate("Renamed", "Duplicate"))
+    list(import_model(library.find("Renamed"), "Imported"))
+    ids = {model.name: load_model(model.path).record.id for model in library.models()}
+    assert ids["Renamed"] == original and len(set(ids.values())) == 3
 
 
 def test_deleting_takes_the_training_text_too(model_name):

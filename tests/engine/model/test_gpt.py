@@ -4,15 +4,16 @@ import pytest
 import torch
 from torch.nn import functional
 
-from engine.model.cache import Cache
 from engine.model.config import preset_config
-from engine.model.dropout import Dropout
 from engine.model.gpt import GPT
-from engine.model.kernels import Precision
-from engine.settings import FULL_SIZE, PRESETS
-from engine.training.optimiser import Optimiser, orthogonalise
+from engine.model.kernels import Dropout, Precision
+from engine.model.kv_cache import KVCache
+from engine.model.weights import with_scaled_logits
+from engine.optimiser import orthogonalise
+from engine.settings import FULL_SIZE, PRESETS, TrainingSettings
+from engine.training.scratch import ScratchRecipe
 
-SIZES = {"vocabulary": 64, "layers": 2, "heads": 4, "width": 32, "context": 16}
+SIZES = {"vocab_size": 64, "num_layers": 2, "num_heads": 4, "hidden_size": 32, "context_length": 16}
 
 
 @pytest.fixture(params=[*((preset, True) for preset in PRESETS), ("subword-gpt", False)], ids=str)
@@ -30,12 +31,19 @@ def ids():
 
 
 def test_parameters_are_counted_without_allocating(model):
-    assert model.config.parameters == sum(each.numel() for each in model.parameters())
+    assert model.config.num_parameters == sum(each.numel() for each in model.parameters())
 
 
 def test_the_full_size_has_its_published_count():
-    config = preset_config("subword-gpt", vocabulary=50_257, **FULL_SIZE)
-    assert (config.vocabulary, config.parameters) == (50_304, 163_159_680)
+    config = preset_config(
+        "subword-gpt",
+        vocab_size=50_257,
+        num_layers=FULL_SIZE["layers"],
+        num_heads=FULL_SIZE["heads"],
+        hidden_size=FULL_SIZE["width"],
+        context_length=FULL_SIZE["context"],
+    )
+    assert (config.vocab_size, config.num_parameters) == (50_304, 163_159_680)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -50,7 +58,7 @@ def test_attention_is_causal(model, ids, dtype):
 
 @torch.no_grad()
 def test_cached_equals_uncached(model, ids):
-    expected, cache = model(ids), Cache(model.config, 3, model.tokens.weight)
+    expected, cache = model(ids), KVCache(model.config, 3, model.tokens.weight)
     for start, end in (0, 5), (5, 6), (6, 10), (10, 11):
         logits = model.next_logits(ids[:, start:end], cache)
         torch.testing.assert_close(logits, expected[:, end - 1], atol=1e-4, rtol=0)
@@ -76,7 +84,7 @@ def test_hand_written_gradients_match_finite_differences(model, ids, precision):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_an_item_of_a_list_does_not_see_those_before_it(model, ids, dtype):
-    listing = GPT(replace(model.config, item_end=63))
+    listing = GPT(replace(model.config, item_end_id=63))
     listing.precision = Precision(dtype)
     ids = ids % 63
     ids[:, 6] = 63
@@ -86,18 +94,21 @@ def test_an_item_of_a_list_does_not_see_those_before_it(model, ids, dtype):
 
 def test_scaled_weights_scale_the_logits(model, ids):
     expected = 0.8 * model(ids)
-    model.load_state_dict(model.scaled_weights(0.8))
+    model.load_state_dict(with_scaled_logits(model, 0.8))
     torch.testing.assert_close(model(ids), expected)
 
 
 def test_every_tensor_of_a_step_is_on_the_models_device(model, ids):
     model, ids = model.to("meta"), ids.to("meta")
-    optimiser = Optimiser(model)
-    model.loss(ids, ids, Dropout(0.1), ids > 0).backward()
-    optimiser.step(1.0, 0.1)
+    optimisers = ScratchRecipe(TrainingSettings(), model.device).make_optimisers(model)
+    model.loss(ids, ids, dropout=Dropout(0.1), input_mask=ids > 0).backward()
+    state = []
+    for optimiser in optimisers:
+        optimiser.step(1.0, 0.1)
+        state += optimiser.state_dict().values()
     with torch.no_grad():
-        logits = model.next_logits(ids, Cache(model.config, 3, model.tokens.weight))
-    assert all(tensor.is_meta for tensor in [logits, *optimiser.state, *model.buffers()])
+        logits = model.next_logits(ids, KVCache(model.config, 3, model.tokens.weight))
+    assert all(tensor.is_meta for tensor in [logits, *state, *model.buffers()])
 
 
 def test_dropout_keeps_the_mean_and_repeats_from_a_seed():
@@ -120,4 +131,4 @@ def test_orthogonalising_evens_out_singular_values():
 
 def test_impossible_sizes_are_refused():
     with pytest.raises(ValueError):
-        replace(preset_config("auto", **SIZES), heads=3)
+        replace(preset_config("auto", **SIZES), num_kv_heads=3)

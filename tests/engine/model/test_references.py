@@ -14,7 +14,7 @@ from engine.model.gpt import GPT
 REFERENCES = Path(
     os.environ.get("UNDERSTUDY_REFERENCES", Path(__file__).parents[4] / "shared" / "reference")
 )
-SIZES = {"vocabulary": 48, "layers": 2, "heads": 4, "width": 32, "context": 16}
+SIZES = {"vocab_size": 48, "num_layers": 2, "num_heads": 4, "hidden_size": 32, "context_length": 16}
 
 
 @pytest.mark.parametrize(("preset", "parameters"), [("char-gpt", 27_264), ("subword-gpt", 29_104)])
@@ -28,10 +28,10 @@ def test_a_classic_preset_gives_the_reference_logits(preset, parameters):
             if name.endswith("norm.weight"):
                 weights[name] *= (31 / 32) ** 0.5
     config = preset_config(preset, **SIZES)
-    model = GPT(replace(config, vocabulary=48))  # The reference does not pad its table.
+    model = GPT(replace(config, vocab_size=48))  # The reference does not pad its table.
     model.load_state_dict(weights)
     inputs, logits = stored["inputs"], stored["logits"]
-    assert model.config.parameters == parameters
+    assert model.config.num_parameters == parameters
     torch.testing.assert_close(model(inputs), logits, atol=1e-4, rtol=0)
     torch.testing.assert_close(model(inputs[:, :5]), logits[:, :5], atol=1e-4, rtol=0)
     assert model.loss(inputs, stored["targets"]).item() == pytest.approx(
@@ -49,11 +49,11 @@ def test_the_default_preset_is_a_llama():
         LlamaConfig(
             vocab_size=48,
             hidden_size=32,
-            intermediate_size=config.hidden,
+            intermediate_size=config.intermediate_size,
             num_hidden_layers=2,
             num_attention_heads=4,
-            rms_norm_eps=config.epsilon,
-            rope_theta=config.rotary_base,
+            rms_norm_eps=config.norm_eps,
+            rope_theta=config.rope_theta,
             attention_bias=True,
         )
     )

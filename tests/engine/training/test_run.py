@@ -4,24 +4,25 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from engine import files
-from engine.device import PRECISIONS
 from engine.errors import UnderstudyError
 from engine.events import Check, Notice, Progress, Sample, Started, Trained
 from engine.library.model_file import load_model
 from engine.library.shelf import Library, training_folder
 from engine.model.gpt import GPT
+from engine.probe import PRECISIONS, Throughput
 from engine.settings import PRESETS, TrainingSettings
 from engine.text.corpus import Corpus
-from engine.training import clock, saving
+from engine.training import autosave, best_model, clock, run
 from engine.training.checkpoint import load_checkpoint
-from engine.training.optimiser import Optimiser
 from engine.training.run import resume, train
 from engine.training.scoring import score_text
+from engine.training.trainer import Trainer
 from tests.texts import REFRAIN, revised
 
 COUNTED = TrainingSettings(steps=60, seed=5, device="cpu", dropout=0.1)
@@ -60,7 +61,7 @@ def test_a_brief_run_learns_more_than_letter_frequencies(prose, preset):
     assert events[-1].bits_per_byte == min(check.held_out for check in only(Check, events))
     assert events[-1].steps == 150 and only(Sample, events)[-1].text
     saved = load_model(events[-1].path)
-    assert only(Started, events)[0].parameters == saved.model.config.parameters
+    assert only(Started, events)[0].parameters == saved.model.config.num_parameters
 
 
 @pytest.mark.parametrize("name", ["bfloat16", "float32 through oneDNN"])
@@ -113,7 +114,7 @@ def held(monkeypatch):
         return real(path, target)
 
     monkeypatch.setattr(Path, "replace", replace_unless_held)
-    monkeypatch.setattr(files, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(files, "RETRY_SECONDS", 0)
     return failures
 
 
@@ -129,11 +130,11 @@ def test_a_save_that_fails_is_reported_and_tried_again(prose, held, name, step):
     failed, recovered = only(Notice, events)
     assert "Access is denied" in failed.message and "works again" in recovered.message
     assert same(weights("Free"), weights("Held")) and Library().interrupted() == []
-    assert load_checkpoint(events[-1].path).standing.finished
+    assert load_checkpoint(events[-1].path, weights("Held")).state.is_finished
 
 
 def test_only_a_model_that_can_never_be_saved_ends_a_run(prose, held, monkeypatch):
-    monkeypatch.setattr(saving, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(autosave, "_RETRY_SECONDS", 0)
     held.update({"checkpoint.safetensors": 1000, "Lost.understudy": 1000})
     assert only(Trained, train(prose, "Kept", COUNTED))[0].steps == 60
     with pytest.raises(UnderstudyError, match=r"Lost\.understudy.*Access is denied"):
@@ -165,12 +166,12 @@ def test_a_refrain_is_learned_and_does_not_flatter_the_score(prose):
 
 
 def test_a_nan_is_rolled_back(prose, monkeypatch):
-    real, steps = Optimiser.step, iter(range(1000))
+    real = Trainer.train_step
 
-    def step(self, rate, decay):
-        real(self, math.nan if next(steps) == 52 else rate, decay)
+    def train_step(self, step, progress, lr_scale):
+        return real(self, step, progress, math.nan if step == 52 else lr_scale)
 
-    monkeypatch.setattr(Optimiser, "step", step)
+    monkeypatch.setattr(Trainer, "train_step", train_step)
     events = list(train(prose, "Rescued", replace(COUNTED, steps=100)))
     assert notices(events).count("unstable") == 1
     assert events[-1].bits_per_byte < only(Check, events)[1].held_out
@@ -178,8 +179,12 @@ def test_a_nan_is_rolled_back(prose, monkeypatch):
 
 
 def test_a_runaway_rate_is_lowered_until_training_works(prose, monkeypatch):
-    real = Optimiser.step
-    monkeypatch.setattr(Optimiser, "step", lambda self, rate, decay: real(self, 200 * rate, decay))
+    real = Trainer.train_step
+
+    def train_step(self, step, progress, lr_scale):
+        return real(self, step, progress, 200 * lr_scale)
+
+    monkeypatch.setattr(Trainer, "train_step", train_step)
     events = list(train(prose, "Tamed", replace(COUNTED, steps=150)))
     assert "unstable" in notices(events) and events[-1].bits_per_byte < 4.3
 
@@ -187,10 +192,10 @@ def test_a_runaway_rate_is_lowered_until_training_works(prose, monkeypatch):
 def test_running_out_of_memory_shrinks_the_micro_batch(prose, monkeypatch):
     real = GPT.loss
 
-    def loss(self, ids, *rest):
+    def loss(self, ids, *rest, **options):
         if ids.numel() > 128:
             raise torch.OutOfMemoryError
-        return real(self, ids, *rest)
+        return real(self, ids, *rest, **options)
 
     settings = replace(COUNTED, steps=20, dropout=0)
     *_, roomy = train(prose, "Roomy", settings)
@@ -264,7 +269,47 @@ def test_the_clock_counts_neither_pauses_nor_sleep(monkeypatch):
             yield
 
     timer = clock.Clock(100)
-    for _ in timer.drive(work()):
+    for _ in timer.time(work()):
         wall[0] += 1
         busy[0] += 1
     assert timer.read() == 111.5
+
+
+@pytest.fixture
+def fake_time(monkeypatch):
+    """Time passes only in a step, which takes 0.2 s, and in scoring a batch, which takes 0.1 s."""
+    now = SimpleNamespace(seconds=0.0)
+
+    def taking(seconds, work):
+        def timed(*arguments):
+            now.seconds += seconds
+            return work(*arguments)
+
+        return timed
+
+    for name in "perf_counter", "process_time":
+        monkeypatch.setattr(clock, name, lambda: now.seconds)
+    monkeypatch.setattr(Trainer, "train_step", taking(0.2, Trainer.train_step))
+    monkeypatch.setattr(best_model, "bits", taking(0.1, best_model.bits))
+    monkeypatch.setattr(run, "measure_throughput", lambda *_: Throughput(1e9, 1e-3))
+    return now
+
+
+@pytest.mark.parametrize("seconds", [5, 20])
+@pytest.mark.parametrize("is_tuned", [False, True])
+def test_a_time_budget_is_used_and_kept(prose, tiny_base, fake_time, seconds, is_tuned):
+    base = str(tiny_base) if is_tuned else None
+    *_, trained = train(prose, "Timed", TrainingSettings(seconds=seconds, base=base, device="cpu"))
+    assert seconds - 1 < fake_time.seconds <= seconds
+    assert trained.seconds == pytest.approx(fake_time.seconds)
+
+
+def test_a_timed_run_resumes_with_the_time_that_it_had_left(prose, fake_time):
+    settings = TrainingSettings(seconds=20, seed=0, device="cpu")
+    *_, whole = train(prose, "Whole", settings)
+    *_, part = stopped_at(40, lambda stop: train(prose, "Parts", settings, stop=stop))
+    fake_time.seconds = 0.0
+    *_, rest = resume("Parts")
+    assert fake_time.seconds == pytest.approx(20 - part.seconds, abs=1)
+    assert 19 < rest.seconds <= 20 and rest.steps == pytest.approx(whole.steps, abs=5)
+    assert rest.bits_per_byte < part.bits_per_byte

@@ -9,12 +9,12 @@ from engine.bases.folder import read_folder
 from engine.errors import UnderstudyError
 from engine.events import Check, Notice, Piece, Progress
 from engine.library.model_file import load_model
-from engine.model import adapters
-from engine.model.gpt import assemble
 from engine.model.kernels import Precision
+from engine.model.lora import add_lora, set_precision
+from engine.model.weights import from_state_dict
 from engine.settings import TrainingSettings, WritingSettings
 from engine.text.corpus import END, Corpus
-from engine.training import favour
+from engine.training import tuning
 from engine.training.run import resume, train
 from engine.writing.writer import Writer
 
@@ -42,9 +42,9 @@ def test_tuning_beats_the_base_and_the_base_is_stored_once(
 
 
 def test_the_result_is_never_worse_than_the_base(prose, settings, tiny_base, monkeypatch):
-    monkeypatch.setattr(favour, "_TRUST", -1)
+    monkeypatch.setattr(tuning, "_BIAS_SCALE", -1)
     *events, trained = train(prose, "Ruined", replace(settings, steps=3))
-    base = assemble(*read_folder(tiny_base)[:2])
+    base = from_state_dict(*read_folder(tiny_base)[:2])
     assert torch.equal(load_model(trained.path).model(IDS), base(IDS))
     assert any(isinstance(event, Notice) and "did not beat" in event.message for event in events)
 
@@ -77,15 +77,15 @@ def test_the_gradients_are_those_of_transformers(tiny_base, precision):
         pytest.skip("this torch has no oneDNN")
     theirs, model = (
         AutoModelForCausalLM.from_pretrained(tiny_base),
-        assemble(*read_folder(tiny_base)[:2]),
+        from_state_dict(*read_folder(tiny_base)[:2]),
     )
-    adapters.adapt(model, rank=4, layers=2, seed=0)
-    adapters.settle(model.requires_grad_(), precision)
+    add_lora(model, rank=4, num_layers=2, seed=0)
+    set_precision(model.requires_grad_(), precision)
     theirs(IDS, labels=IDS).loss.backward()
     model.loss(IDS[:, :-1], IDS[:, 1:]).backward()
     layer = model.blocks[0].attention.out
-    ours = layer.widen.grad
-    right = theirs.model.layers[0].self_attn.o_proj.weight.grad @ layer.narrow.T
+    ours = layer.lora_b.grad
+    right = theirs.model.layers[0].self_attn.o_proj.weight.grad @ layer.lora_a.T
     assert (ours - right).norm() < (
         0.1 if precision.dtype == torch.bfloat16 else 1e-4
     ) * right.norm()

@@ -27,7 +27,7 @@ class Mixture:
     def __init__(self, models):
         self.models = models
         self.vocab_size = models[0].vocab_size
-        self.context = min(model.context for model in models)
+        self.context_length = min(model.context_length for model in models)
         self.row_bytes = sum(model.row_bytes for model in models)
 
     @property
@@ -60,7 +60,12 @@ class Mixture:
 def random_gpt(preset, context):
     torch.manual_seed(0)
     config = preset_config(
-        preset, vocabulary=len(TOKENIZER), layers=2, heads=2, width=16, context=context
+        preset,
+        vocab_size=len(TOKENIZER),
+        num_layers=2,
+        num_heads=2,
+        hidden_size=16,
+        context_length=context,
     )
     gpt = GPT(config)
     for parameter in gpt.parameters():  # Large weights make the logits depend on every token.

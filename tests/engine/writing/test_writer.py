@@ -90,7 +90,7 @@ def test_continuations_differ_and_each_has_its_length(writer):
 
 def test_quality_holds_past_the_context(writer, saved):
     written = text(writer, length=4000, seed=0)
-    assert len(saved.tokenizer.encode(written)) > 8 * saved.model.config.context
+    assert len(saved.tokenizer.encode(written)) > 8 * saved.model.config.context_length
     early = score_text(saved.model, saved.tokenizer, written[:1500]).bits_per_byte
     late = score_text(saved.model, saved.tokenizer, written[-1500:]).bits_per_byte
     assert late < min(1.25 * early, 1.1 * saved.record.bits_per_byte)
@@ -138,7 +138,7 @@ def test_only_what_changed_is_read_again(trained_library, prose, monkeypatch):
 
     monkeypatch.setattr(GPTLanguageModel, "prefill", counting)
     list(writer.warm(prompt))
-    assert sum(read) > writer.model.config.context / 2
+    assert sum(read) > writer.model.config.context_length / 2
     read.clear()
     prompt += text(writer, prompt, extent="sentence", stop="e")
     text(writer, prompt[:-2] + " so", length=1)
@@ -149,14 +149,16 @@ def test_only_what_changed_is_read_again(trained_library, prose, monkeypatch):
 @settings(max_examples=15)
 def test_what_was_read_before_changes_nothing(writer, saved, prose, uses):
     for size, is_seeded in uses:
-        prompt = prose.data[:size].decode() + " it"
-        choice = {"length": 12, "seed": 1} if is_seeded else {"length": 12, "temperature": 0}
         used = writer.prompt_cache
+        list(writer.warm(prose.data[:size].decode()))
+        # Without a seed, a prompt that overflows is cut wherever the cached one was.
+        length = size + 5 if is_seeded else min(size, used.window_size - len(" it"))
+        prompt = prose.data[:length].decode() + " it"
+        choice = {"length": 12, "seed": 1} if is_seeded else {"length": 12, "temperature": 0}
         writer.prompt_cache = empty_cache(saved)
         fresh = text(writer, prompt, **choice)
         writer.prompt_cache = used
-        if is_seeded or len(used.encode_prompt(prompt)) == len(used.vocabulary.encode(prompt)):
-            assert text(writer, prompt, **choice) == fresh
+        assert text(writer, prompt, **choice) == fresh
 
 
 @pytest.mark.parametrize("choice", [{"seed": 1}, {"temperature": 0}], ids=str)

@@ -3,24 +3,27 @@
 import torch
 from torch import Tensor
 
-from engine.model.config import Config
+from engine.model.config import GPTConfig
 
 # One layer's views of the cache: where its new keys and values go, all its keys, all its values.
 Slot = tuple[Tensor, Tensor, Tensor]
 
 
-class Cache:
+class KVCache:
     """A preallocated KV cache for a batch of rows, which all hold `length` tokens.
 
-    It takes its type and device from `like`. A row has `room` tokens, or else the whole context.
+    It takes its type and device from `like`. A row holds `max_length` tokens, or the whole context.
     """
 
-    def __init__(self, config: Config, rows: int, like: Tensor, room: int | None = None) -> None:
+    def __init__(
+        self, config: GPTConfig, rows: int, like: Tensor, max_length: int | None = None
+    ) -> None:
         self._config = config
         self.length = 0
-        # (layers, rows, key heads and then value heads, tokens, head width)
+        max_length = max_length or config.context_length
+        # (layers, rows, key heads and then value heads, tokens, head_dim)
         self._allocated = like.new_empty(
-            config.layers, rows, 2 * config.key_heads, room or config.context, config.head_width
+            config.num_layers, rows, 2 * config.num_kv_heads, max_length, config.head_dim
         )
         self._active = self._allocated  # The rows that are in use.
 
@@ -29,7 +32,7 @@ class Cache:
 
         Making the views for all layers at once is much quicker than a layer at a time.
         """
-        # (layers, rows, count, heads, head width), as attention computes them.
+        # (layers, rows, count, heads, head_dim), as attention computes them.
         new = self._active.narrow(3, self.length, count).transpose(2, 3)
         self.length += count
         keys, values = self._active.narrow(3, 0, self.length).chunk(2, dim=2)
@@ -41,9 +44,9 @@ class Cache:
             raise ValueError(f"cannot truncate {self.length} tokens to {length}")
         self.length = length
 
-    def forked(self, rows: int, room: int | None = None) -> "Cache":
+    def repeat_rows(self, rows: int, max_length: int | None = None) -> "KVCache":
         """Return a new cache whose rows are all copies of this one's first."""
-        fork = Cache(self._config, rows, self._active, room)
+        fork = KVCache(self._config, rows, self._active, max_length)
         fork.length = self.length
         fork._active[..., : self.length, :] = self._active[:, :1, :, : self.length]
         return fork

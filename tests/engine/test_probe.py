@@ -3,14 +3,14 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from engine import device, threads
+from engine import device, probe, threads
 from engine.model.kernels import Precision
 
 
 def stand_in(monkeypatch, faults):
     """`faults` has an entry for each device that seems to be there."""
-    monkeypatch.setattr(device, "_is_available", lambda kind: kind in faults)
-    monkeypatch.setattr(device, "self_test", lambda where, _: faults[where.type])
+    monkeypatch.setattr(probe, "is_available", lambda kind: kind in faults)
+    monkeypatch.setattr(probe, "self_test", lambda where, _: faults[where.type])
 
 
 @pytest.mark.parametrize(
@@ -33,18 +33,18 @@ def stand_in(monkeypatch, faults):
 )
 def test_the_best_working_device_is_chosen(monkeypatch, faults, wish, chosen, reason):
     stand_in(monkeypatch, faults)
-    choice = device.choose_device(wish)
+    choice = probe.choose_device(wish)
     assert choice.device.type == chosen
     assert [reason in message for message in choice.fallbacks] == ([True] if reason else [])
 
 
 @pytest.mark.parametrize("name", ["float32", "bfloat16"])
 def test_the_cpu_passes_the_self_test(name):
-    assert device.self_test(device.CPU, device.PRECISIONS[name]) is None
+    assert probe.self_test(device.CPU, probe.PRECISIONS[name]) is None
 
 
 def test_the_self_test_notices_a_device_that_cannot_calculate():
-    assert "failed a test calculation" in device.self_test(torch.device("meta"), Precision())
+    assert "failed a test calculation" in probe.self_test(torch.device("meta"), Precision())
 
 
 def test_the_self_test_notices_wrong_numbers():
@@ -52,14 +52,14 @@ def test_the_self_test_notices_wrong_numbers():
         def linear(self, x, weight, bias):
             return super().linear(x, weight, bias) * 1.1
 
-    assert "differ" in device.self_test(device.CPU, Careless())
+    assert "differ" in probe.self_test(device.CPU, Careless())
 
 
 def test_the_self_test_notices_attention_that_reads_ahead(monkeypatch):
     fused = torch.nn.functional.scaled_dot_product_attention
     unmasked = lambda *tensors, **_: fused(*tensors[:3])  # noqa: E731
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", unmasked)
-    assert "future" in device.self_test(device.CPU, Precision())
+    assert "future" in probe.self_test(device.CPU, Precision())
 
 
 @pytest.mark.parametrize(
@@ -69,11 +69,11 @@ def test_precision_is_timed_once_and_remembered(monkeypatch, seconds, dtype):
     def timing(*arguments):
         return seconds if arguments[-1].dtype == torch.bfloat16 else 1.0
 
-    monkeypatch.setattr(device, "_step_seconds", timing)
-    monkeypatch.setattr(device, "_product_seconds", timing)
-    assert device.choose_precision(device.CPU) == Precision(dtype)
-    monkeypatch.setattr(device, "_product_seconds", None)
-    assert device.choose_precision(device.CPU) == Precision(dtype)
+    monkeypatch.setattr(probe, "_step_seconds", timing)
+    monkeypatch.setattr(probe, "_matmul_seconds", timing)
+    assert probe.choose_precision(device.CPU) == Precision(dtype)
+    monkeypatch.setattr(probe, "_matmul_seconds", None)
+    assert probe.choose_precision(device.CPU) == Precision(dtype)
 
 
 @pytest.mark.parametrize("kind", ["cuda", "mps"])
@@ -83,9 +83,9 @@ def test_a_real_gpu_trains_and_writes(kind, prose):
     from engine.training.run import train
     from engine.writing.writer import Writer
 
-    if not device._is_available(kind):
+    if not device.is_available(kind):
         pytest.skip(f"there is no {kind} device")
-    assert device.choose_device(kind).fallbacks == ()
+    assert probe.choose_device(kind).fallbacks == ()
     *_, trained = train(prose, "GPU", TrainingSettings(seconds=5, device=kind))
     assert trained.bits_per_byte < 3
     assert any(isinstance(event, Piece) for event in Writer(trained.path, kind).write("The"))
@@ -96,11 +96,12 @@ def test_cores_that_others_use_are_left_to_them_unless_the_work_must_repeat(monk
     monkeypatch.setattr(torch, "get_num_threads", lambda: now.threads)
     monkeypatch.setattr(torch, "set_num_threads", lambda count: setattr(now, "threads", count))
     monkeypatch.setattr(threads, "time", SimpleNamespace(monotonic=lambda: now.seconds))
-    monkeypatch.setattr(threads, "_others_seconds", lambda: now.others)
+    monkeypatch.setattr(threads, "_others_cpu_seconds", lambda: now.others)
     monkeypatch.setattr(threads.psutil, "cpu_count", lambda: 4)
-    use, counts = threads.Threads().use, []
+    monitor, counts = threads.LoadMonitor(), []
+    monkeypatch.setattr(threads, "_monitor", lambda: monitor)
     for busy, is_exact in (0.1, False), (1, False), (1, True), (4, False), (0, False):
         now.seconds, now.others = now.seconds + 1, now.others + busy
-        use(10**6, is_exact)
+        threads.share_cores(10**6, is_exact=is_exact)
         counts.append(now.threads)
     assert counts == [4, 3, 4, 1, 4]

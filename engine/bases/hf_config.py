@@ -1,0 +1,83 @@
+"""transformers' `config.json`, to and from a GPTConfig."""
+
+from typing import Any
+
+from engine.model.architectures import ARCHITECTURES
+from engine.model.config import GPTConfig
+
+HFConfig = dict[str, Any]
+
+_MAX_CONTEXT = 1024  # Longer ones are slow on a laptop, and add little to a model this small.
+_GPT2_ACTIVATIONS = {"gelu": "gelu", "gelu_new": "gelu_tanh", "gelu_pytorch_tanh": "gelu_tanh"}
+
+
+class UnsupportedError(Exception):
+    """Its message finishes the sentence "It cannot be used, because …"."""
+
+
+def from_hf_config(hf: HFConfig) -> GPTConfig:
+    name = hf.get("model_type", "not named")
+    if name not in ARCHITECTURES:
+        raise UnsupportedError(f"its architecture is {name}, and only Llama and GPT-2 are known")
+    _require(hf, quantization_config=None)
+    hf = hf | (hf.get("rope_parameters") or {})
+    fields = {"llama": _llama_defaults, "gpt2": _gpt2_defaults}[name](hf)
+    for field, key in ARCHITECTURES[name].hf_settings.items():
+        if hf.get(key) is not None:
+            fields[field] = hf[key]
+    fields["context_length"] = min(fields["context_length"], _MAX_CONTEXT)
+    return GPTConfig(architecture=name, head_bias=False, dropout_attention_weights=False, **fields)
+
+
+def to_hf_config(config: GPTConfig) -> HFConfig:
+    architecture = ARCHITECTURES[config.architecture]
+    activations = {"gelu": "gelu", "gelu_tanh": "gelu_new"}
+    hf = {
+        "architectures": [architecture.hf_class],
+        "model_type": config.architecture,
+        "max_position_embeddings": config.context_length,
+        **{key: getattr(config, field) for field, key in architecture.hf_settings.items()},
+    }
+    if config.mlp_type in activations:
+        hf["activation_function"] = activations[config.mlp_type]
+    return hf
+
+
+def _llama_defaults(hf: HFConfig) -> dict[str, Any]:
+    """Return the fields that every Llama has, and those that its file may leave out."""
+    _require(hf, hidden_act="silu", rope_scaling=None, rope_type="default", partial_rotary_factor=1)
+    return {
+        "position_type": "rope",
+        "mlp_type": "swiglu",
+        "norm_type": "rms_norm",
+        "norm_bias": False,
+        "num_kv_heads": hf["num_attention_heads"],
+        "head_dim": hf["hidden_size"] // hf["num_attention_heads"],
+        "context_length": 2048,
+        "norm_eps": 1e-6,
+        "qkv_bias": False,
+        "out_bias": False,
+        "mlp_bias": False,
+    }
+
+
+def _gpt2_defaults(hf: HFConfig) -> dict[str, Any]:
+    """Return the fields that every GPT-2 has, and those that its file may leave out."""
+    _require(hf, scale_attn_weights=True, scale_attn_by_inverse_layer_idx=False)
+    activation = hf.get("activation_function", "gelu_new")
+    if activation not in _GPT2_ACTIVATIONS:
+        raise UnsupportedError(f"its activation, {activation}, is not supported")
+    return {
+        "mlp_type": _GPT2_ACTIVATIONS[activation],
+        "num_kv_heads": hf["n_head"],
+        "head_dim": hf["n_embd"] // hf["n_head"],
+        "intermediate_size": 4 * hf["n_embd"],
+        "tie_embeddings": True,
+    }
+
+
+def _require(hf: HFConfig, **supported: object) -> None:
+    """Refuse a variation that would otherwise load and give wrong results."""
+    for key, value in supported.items():
+        if hf.get(key) not in (None, value):
+            raise UnsupportedError(f"its setting {key} is not supported")

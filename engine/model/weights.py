@@ -1,0 +1,80 @@
+"""Puts weights into a GPT, and takes them out."""
+
+from typing import Any
+
+import torch
+from torch import nn
+from torch.overrides import TorchFunctionMode
+
+from engine.model.architectures import StateDict
+from engine.model.config import GPTConfig
+from engine.model.gpt import GPT, Linear
+
+
+class _SkipInit(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__module__", None) != "torch.nn.init":
+            return func(*args, **kwargs or {})
+
+
+def empty_model(config: GPTConfig) -> GPT:
+    """Make a model with uninitialised weights. Drawing a large model's would take seconds."""
+    with _SkipInit():
+        return GPT(config).requires_grad_(False)
+
+
+def from_state_dict(config: GPTConfig, weights: StateDict) -> GPT:
+    """Make a model of these very tensors. ValueError means that they are not its weights."""
+    if config.num_parameters != sum(tensor.numel() for tensor in weights.values()):
+        raise ValueError("the sizes do not match the weights")
+    model = empty_model(config)
+    load_weights(model, weights)
+    return model
+
+
+def load_weights(model: GPT, weights: StateDict) -> None:
+    expected = {name: tensor.shape for name, tensor in model.state_dict().items()}
+    given = {name: tensor.shape for name, tensor in weights.items()}
+    if given != expected or not all(tensor.is_floating_point() for tensor in weights.values()):
+        raise ValueError("the weights are not this model's")
+    model.load_state_dict(weights, assign=True)
+
+
+def with_scaled_logits(model: GPT, scale: float) -> StateDict:
+    """Copy the weights, for a model whose logits are this one's times `scale`."""
+    scaled = "final_norm.weight", "final_norm.bias", "head.bias"
+    return {
+        name: tensor * (scale if name in scaled else 1.0)
+        for name, tensor in model.state_dict().items()
+    }
+
+
+@torch.no_grad()
+def resize_embeddings(model: GPT, num_tokens: int) -> GPT:
+    """Make room for more tokens. Each new one starts as token 0, the unknown."""
+    if num_tokens <= model.config.vocab_size:
+        return model
+    larger = GPT(model.config.with_vocab_size(num_tokens))
+    for new, old in zip(larger.parameters(), model.parameters(), strict=True):
+        new[: len(old)] = old
+        new[len(old) :] = old[0]
+    return larger
+
+
+def untied_head(model: GPT) -> Linear:
+    """Return the head or, if it is tied to the embedding, a new one that equals it."""
+    if model.head:
+        return model.head
+    head = Linear(1, 1, bias=False)
+    head.weight = nn.Parameter(model.tokens.weight.clone(), requires_grad=False)
+    return head
+
+
+def linear_layers(module: nn.Module) -> list[tuple[nn.Module, str]]:
+    """List each Linear as its parent and its name there, so that it can be replaced."""
+    return [
+        (parent, name)
+        for parent in module.modules()
+        for name, child in parent.named_children()
+        if isinstance(child, Linear)
+    ]

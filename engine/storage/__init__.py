@@ -1,0 +1,1 @@
+"""The safetensors files that hold models, bases and checkpoints, and their format versions."""
