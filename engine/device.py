@@ -14,8 +14,8 @@ import psutil
 import torch
 
 from engine.errors import UnderstudyError
-from engine.files import data_directory, write_atomically
-from engine.threads import share_cores
+from engine.files import atomic_write_bytes, data_directory
+from engine.threads import set_thread_count
 
 CPU = torch.device("cpu")
 WORTHWHILE = 0.85  # An alternative must take under this share of the time, or noise would choose.
@@ -37,7 +37,7 @@ def device_name(device: torch.device) -> str:
 def configure_cpu() -> None:
     """Prepare the calling thread for torch's work."""
     torch.set_num_threads(torch.get_num_threads())  # The count belongs to each thread.
-    share_cores()
+    set_thread_count()
     torch.set_flush_denormal(True)  # Tiny probabilities would slow every product they enter.
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         # glibc hands large blocks back at once, so every step would fault its activations in.
@@ -69,7 +69,7 @@ def cached_benchmark(
     if winners.get(key) not in choices:
         winners[key] = benchmark()
         with suppress(UnderstudyError):
-            write_atomically(path, msgspec.json.encode(winners))
+            atomic_write_bytes(path, msgspec.json.encode(winners))
     return winners[key]
 
 

@@ -36,7 +36,7 @@ def make_private(folder: Path) -> None:
 
 
 @contextmanager
-def exclusively(lock: Path, busy: str) -> Iterator[None]:
+def file_lock(lock: Path, busy: str) -> Iterator[None]:
     """Hold a lock or fail with the message `busy`. The system lets go if this process dies."""
     try:
         held = FileLock(lock, thread_local=False).acquire(timeout=0)
@@ -49,7 +49,7 @@ def exclusively(lock: Path, busy: str) -> Iterator[None]:
         yield
 
 
-def patiently(change: Callable[[], object]) -> None:
+def retry_if_locked(change: Callable[[], object]) -> None:
     """Retry for a moment. Windows will not move or delete a file that a scanner has open."""
     deadline = time.monotonic() + RETRY_SECONDS
     while True:
@@ -62,13 +62,13 @@ def patiently(change: Callable[[], object]) -> None:
             time.sleep(0.02)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    with replacing(path) as temporary:
+def atomic_write_bytes(path: Path, data: bytes) -> None:
+    with atomic_write(path) as temporary:
         temporary.write_bytes(data)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Give a file to write. Whatever happens, `path` is left as it was or wholly replaced."""
     target = Path(os.path.realpath(path))  # Write through a link rather than replace it.
     # In a folder of its own, because safetensors puts a temporary file of its own beside it.
@@ -82,9 +82,9 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         flush_to_disk(temporary)
         temporary.chmod(mode)
-        patiently(lambda: temporary.replace(target))
+        retry_if_locked(lambda: temporary.replace(target))
     except OSError as error:
-        raise UnderstudyError(not_saved(path, error)) from error
+        raise UnderstudyError(save_error_message(path, error)) from error
     finally:
         shutil.rmtree(temporary.parent, ignore_errors=True)
 
@@ -94,7 +94,7 @@ def flush_to_disk(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def not_saved(path: Path, error: OSError) -> str:
+def save_error_message(path: Path, error: OSError) -> str:
     return f"Could not save “{path}”: {error.strerror or error}."
 
 

@@ -36,14 +36,14 @@ class LoadMonitor:
         return self._free_threads
 
 
-def share_cores(weights: float = math.inf, is_exact: bool = True) -> None:
+def set_thread_count(weights: float = math.inf, *, deterministic: bool = True) -> None:
     """Set torch's thread count, before each small piece of work on a model of so many weights.
 
     Rounding depends on the count, so for work that must repeat it depends on the model alone.
     """
     monitor = _monitor()
     count = monitor.free_threads()
-    if is_exact:
+    if deterministic:
         count = monitor.max_threads if weights > _MULTITHREADED_WEIGHTS else 1
     if count != torch.get_num_threads():
         torch.set_num_threads(count)

@@ -98,7 +98,7 @@ def assert_llama_cpp_agrees(path, file, prompts):
         for _ in range(16):
             best = saved.model(ids)[0, -1].topk(2)
             close = best.indices[best.values > best.values[0] - 0.03].tolist()
-            fitting = [each for each in close if rest.startswith(saved.tokenizer.spellings[each])]
+            fitting = [each for each in close if rest.startswith(saved.tokenizer.token_bytes[each])]
             assert fitting, (prompt, written)
-            rest = rest[len(saved.tokenizer.spellings[fitting[0]]) :]
+            rest = rest[len(saved.tokenizer.token_bytes[fitting[0]]) :]
             ids = torch.cat([ids, torch.tensor([fitting[:1]])], 1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.files import data_directory
-from engine.text.corpus import END, Corpus
+from engine.text.corpus import EOS, Corpus
 
 CAUTION = "A base learned from the web, so it can write things that your text never would."
 
@@ -127,6 +127,6 @@ def recommend(corpus: Corpus) -> str | None:
     step = len(corpus.data) // 16 + 1
     starts = range(0, len(corpus.data), step)
     sample = b" ".join(corpus.data[start : start + min(step, 2000)] for start in starts)
-    words = sample.replace(END.encode(), b" ").lower().split()
+    words = sample.replace(EOS.encode(), b" ").lower().split()
     is_english = sum(word in _ENGLISH for word in words) > 0.07 * len(words)
     return "smollm2-135m" if is_english else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from engine.bases.catalogue import BASES, BaseInfo, RemoteFile
 from engine.errors import UnderstudyError
 from engine.events import Transfer
-from engine.files import exclusively, patiently
+from engine.files import file_lock, retry_if_locked
 
 _CHUNK = 1 << 18
 _TIMEOUT_SECONDS = 15
@@ -20,7 +20,7 @@ def download(name: str) -> Generator[Transfer, None, None]:
     if base.is_downloaded:
         return
     busy = f"{base.title} is being downloaded already."
-    with exclusively(base.folder.with_suffix(".lock"), busy):
+    with file_lock(base.folder.with_suffix(".lock"), busy):
         done = 0
         for file in base.files:
             for size in _download_file(base, file):
@@ -45,7 +45,7 @@ def _download_file(base: BaseInfo, file: RemoteFile) -> Iterator[int]:
         if not is_right:
             partial.unlink()
             raise UnderstudyError(f"The download of {base.title} was damaged. Try it again.")
-        patiently(lambda: partial.replace(path))
+        retry_if_locked(lambda: partial.replace(path))
     except OSError as error:
         reason = error.strerror or error
         raise UnderstudyError(f"Could not save {base.title}: {reason}.") from error

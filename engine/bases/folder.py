@@ -14,7 +14,7 @@ from engine.errors import UnderstudyError
 from engine.model.architectures import StateDict, from_transformers
 from engine.model.config import GPTConfig
 from engine.model.weights import empty_model, from_state_dict
-from engine.text.base_tokenizer import BaseTokenizer, is_byte_level
+from engine.text.pretrained_tokenizer import PretrainedTokenizer, is_byte_level
 
 # A config.json that someone else wrote can hold any value under any key.
 _DAMAGE = (
@@ -40,7 +40,7 @@ def folder_identity(folder: Path) -> str:
     return fingerprint(hashes)
 
 
-def read_folder(folder: Path) -> tuple[GPTConfig, StateDict, BaseTokenizer]:
+def read_folder(folder: Path) -> tuple[GPTConfig, StateDict, PretrainedTokenizer]:
     config_path, tokenizer_path, *shards = _files(folder)
     try:
         hf_config = json.loads(config_path.read_bytes())
@@ -82,9 +82,9 @@ def _read_weights(shards: list[Path], config: GPTConfig) -> StateDict:
     return weights
 
 
-def _read_tokenizer(path: Path, eos_token_id: int | list[int] | None) -> BaseTokenizer:
+def _read_tokenizer(path: Path, eos_token_id: int | list[int] | None) -> PretrainedTokenizer:
     definition = path.read_text("utf-8")
     if not is_byte_level(definition):
         raise UnsupportedError("its tokenizer is not byte-level BPE")
     first = eos_token_id[0] if isinstance(eos_token_id, list) else eos_token_id
-    return BaseTokenizer(definition, first)
+    return PretrainedTokenizer(definition, first)

@@ -13,7 +13,7 @@ from torch import Tensor
 from engine.bases.catalogue import BASES, fingerprint, stored_path
 from engine.bases.folder import folder_identity, read_folder
 from engine.errors import UnderstudyError
-from engine.files import replacing
+from engine.files import atomic_write
 from engine.model.config import GPTConfig
 from engine.model.gpt import GPT
 from engine.model.weights import from_state_dict
@@ -26,7 +26,7 @@ from engine.storage.tensor_file import (
     tensor_bytes,
     tensor_to_json,
 )
-from engine.text.base_tokenizer import BaseTokenizer
+from engine.text.pretrained_tokenizer import PretrainedTokenizer
 
 TOKENIZER_KEY = "tokenizer"
 
@@ -42,7 +42,7 @@ class BaseRef:
     embedded: Mapping[str, Tensor] | None = None  # The base itself, in an exported file.
 
 
-class _TokenizerState(msgspec.Struct):
+class _StoredTokenizer(msgspec.Struct):
     definition: str
     end: int | None
 
@@ -69,7 +69,7 @@ def _store(folder: Path, identity: str) -> None:
     if not stored_path(identity).exists():
         config, weights, tokenizer = read_folder(folder)
         tensors = weights | {TOKENIZER_KEY: json_to_tensor(tokenizer.state())}
-        with replacing(stored_path(identity)) as temporary:
+        with atomic_write(stored_path(identity)) as temporary:
             dump_base(temporary, config, tensors)
 
 
@@ -98,10 +98,10 @@ def ensure_base(base: BaseRef) -> tuple[GPTConfig, dict[str, Tensor]]:
         raise UnderstudyError(f"The base {base.title} is damaged. {_HOW_TO_RESTORE}") from error
 
 
-def build_base(config: GPTConfig, tensors: Mapping[str, Tensor]) -> tuple[GPT, BaseTokenizer]:
-    state = tensor_to_json(tensors[TOKENIZER_KEY], _TokenizerState)
+def build_base(config: GPTConfig, tensors: Mapping[str, Tensor]) -> tuple[GPT, PretrainedTokenizer]:
+    state = tensor_to_json(tensors[TOKENIZER_KEY], _StoredTokenizer)
     weights = {name: tensor for name, tensor in tensors.items() if name != TOKENIZER_KEY}
-    return from_state_dict(config, weights), BaseTokenizer(state.definition, state.end)
+    return from_state_dict(config, weights), PretrainedTokenizer(state.definition, state.end)
 
 
 def embedded_identity(base: BaseRef) -> str:

@@ -11,7 +11,7 @@ from engine.bases.catalogue import BASES
 from engine.bases.store import ensure_base
 from engine.errors import UnderstudyError
 from engine.events import Transfer
-from engine.files import flush_to_disk, replacing
+from engine.files import atomic_write, flush_to_disk
 from engine.library.formats import hf
 from engine.library.formats.export_model import to_export_model
 from engine.library.model_file import ModelFile, load_model
@@ -58,7 +58,7 @@ def _pending_files(destination: Path, format_name: str) -> Iterator[list[Path]]:
     with ExitStack() as stack:
         if is_folder and not destination.exists():
             stack.callback(_remove_if_empty, destination)
-        yield [stack.enter_context(replacing(target)) for target in targets]
+        yield [stack.enter_context(atomic_write(target)) for target in targets]
 
 
 def _remove_if_empty(folder: Path) -> None:

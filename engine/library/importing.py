@@ -9,7 +9,7 @@ from pathlib import Path
 from engine.bases.catalogue import stored_path
 from engine.bases.store import BaseRef, dump_base, embedded_identity
 from engine.events import Transfer
-from engine.files import flush_to_disk, replacing
+from engine.files import atomic_write, flush_to_disk
 from engine.library.model_file import ModelFile, load_model
 from engine.library.shelf import Library, training_folder
 from engine.storage.header import new_model_id
@@ -28,7 +28,7 @@ def import_model(
     file = replace(file, record=replace(file.record, id=new_model_id()))
     with library.hold(library.check_name(name)), ExitStack() as pending:
         path = library.check_name(name)  # Another copy of the app may have taken it meanwhile.
-        temporary = pending.enter_context(replacing(path))
+        temporary = pending.enter_context(atomic_write(path))
         _extract_base(file, pending).dump(temporary)
         flush_to_disk(temporary)
         yield Transfer(2, 3)
@@ -42,7 +42,7 @@ def _extract_base(file: ModelFile, pending: ExitStack) -> ModelFile:
         return file
     identity = embedded_identity(file.base)
     if not stored_path(identity).exists():
-        temporary = pending.enter_context(replacing(stored_path(identity)))
+        temporary = pending.enter_context(atomic_write(stored_path(identity)))
         dump_base(temporary, replace(file.config, item_end_id=None), file.base.embedded)
         flush_to_disk(temporary)
     return replace(file, base=BaseRef(identity, file.base.title))

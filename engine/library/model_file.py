@@ -11,7 +11,7 @@ from torch import Tensor
 
 from engine.bases.store import TOKENIZER_KEY, BaseRef, build_base, ensure_base
 from engine.device import CPU, require_memory
-from engine.files import replacing
+from engine.files import atomic_write
 from engine.library.record import Record, read_record
 from engine.library.vocabulary import decode_tokenizer
 from engine.model.architectures import StateDict
@@ -22,7 +22,7 @@ from engine.model.weights import from_state_dict
 from engine.storage import format_1
 from engine.storage.header import reading
 from engine.storage.tensor_file import dump_tensors, json_to_tensor, read_tensors, tensor_bytes
-from engine.text.corpus import END
+from engine.text.corpus import EOS
 from engine.text.tokenizer import Tokenizer
 
 _EMBEDDED = "base."
@@ -37,7 +37,7 @@ class ModelFile:
 
     def write(self, path: Path) -> None:
         """Replace `path` atomically."""
-        with replacing(path) as temporary:
+        with atomic_write(path) as temporary:
             self.dump(temporary)
 
     def dump(self, path: Path) -> None:
@@ -98,7 +98,7 @@ def load_model(path: Path, device: torch.device = CPU, *, to_train: bool = False
         else:
             tokenizer = decode_tokenizer(tensor_bytes(file.tensors.pop(TOKENIZER_KEY)))
             model = from_state_dict(config, file.tensors).float()
-        if len(tokenizer) > config.vocab_size or not any(tokenizer.writable()):
+        if len(tokenizer) > config.vocab_size or not any(tokenizer.allowed_tokens()):
             raise ValueError("the tokenizer is not this model's")
     return LoadedModel(model.to(device).requires_grad_(False), tokenizer, file.record, file.base)
 
@@ -115,5 +115,5 @@ def _load_tuned(file: ModelFile, base: BaseRef, *, to_train: bool) -> tuple[GPT,
     else:
         merge_lora(model.float(), file.tensors)
     if file.config.item_end_id is not None:
-        tokenizer = tokenizer.extended(END.encode())
+        tokenizer = tokenizer.with_alphabet(EOS.encode())
     return model, tokenizer

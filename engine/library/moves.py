@@ -11,7 +11,7 @@ import msgspec
 
 from engine.errors import UnderstudyError
 from engine.events import Transfer
-from engine.files import exclusively, make_private, patiently, write_atomically
+from engine.files import atomic_write_bytes, file_lock, make_private, retry_if_locked
 from engine.library.record import SUFFIX
 from engine.storage.header import header_with_new_id
 
@@ -48,7 +48,7 @@ class JournaledMover:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         busy = "The library is busy renaming or copying a model. Try again in a moment."
-        with exclusively(self._folder / ".locks" / ".moving.lock", busy):
+        with file_lock(self._folder / ".locks" / ".moving.lock", busy):
             self._replay_journal()
             try:
                 self.staging.mkdir(exist_ok=True)
@@ -67,24 +67,24 @@ class JournaledMover:
     def move(self, targets: dict[Path, Path]) -> None:
         """Make all the moves or none. Only inside a `transaction`."""
         moves = [(self._name(a), self._name(b)) for a, b in targets.items() if a.exists()]
-        write_atomically(self._journal, msgspec.json.encode(moves))
+        atomic_write_bytes(self._journal, msgspec.json.encode(moves))
         try:
             self._replay_journal()
         except OSError:
             self._apply([(target, source) for source, target in moves])
-            patiently(self._journal.unlink)
+            retry_if_locked(self._journal.unlink)
             raise
 
     def _replay_journal(self) -> None:
         if self._journal.exists():
             with suppress(msgspec.DecodeError):
                 self._apply(msgspec.json.decode(self._journal.read_bytes(), type=_Moves))
-            patiently(self._journal.unlink)
+            retry_if_locked(self._journal.unlink)
 
     def _apply(self, moves: _Moves) -> None:
         for source, target in moves:
             if (self._folder / source).exists():
-                patiently(partial((self._folder / source).rename, self._folder / target))
+                retry_if_locked(partial((self._folder / source).rename, self._folder / target))
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self._folder).as_posix()

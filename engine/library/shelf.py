@@ -12,7 +12,7 @@ from pathlib import Path
 
 from engine.errors import UnderstudyError
 from engine.events import Transfer
-from engine.files import data_directory, exclusively, patiently
+from engine.files import data_directory, file_lock, retry_if_locked
 from engine.library.moves import JournaledMover, copy_files
 from engine.library.record import SUFFIX, Record, read_record
 from engine.storage.header import reading
@@ -58,9 +58,9 @@ def _describe(path: Path) -> SavedModel:
 
 def _erase(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        patiently(lambda: shutil.rmtree(path))
+        retry_if_locked(lambda: shutil.rmtree(path))
     else:
-        patiently(lambda: path.unlink(missing_ok=True))
+        retry_if_locked(lambda: path.unlink(missing_ok=True))
 
 
 @contextmanager
@@ -155,7 +155,7 @@ class Library:
     def hold(self, path: Path) -> AbstractContextManager[None]:
         """Keep other runs away from a model."""
         lock = self.folder / ".locks" / f"{_normalised(path.stem)}.lock"
-        return exclusively(lock, f"“{path.stem}” is being trained or copied at the moment.")
+        return file_lock(lock, f"“{path.stem}” is being trained or copied at the moment.")
 
     @contextmanager
     def _reserving(

@@ -11,7 +11,7 @@ import safetensors.numpy
 from safetensors import safe_open
 
 from engine.events import Sample
-from engine.files import make_private, write_atomically
+from engine.files import atomic_write_bytes, make_private
 from engine.library.shelf import training_folder
 from engine.storage.header import read_metadata, reading
 from engine.text.corpus import Corpus
@@ -22,7 +22,7 @@ def save_corpus(model: Path, number: int, corpus: Corpus) -> None:
     metadata = {"corpus": msgspec.json.encode(replace(corpus, data=b"")).decode()}
     tensors = {"data": np.frombuffer(corpus.data, np.uint8)}
     make_private(training_folder(model))  # A model may lie outside the data folder.
-    write_atomically(_path(model, number), safetensors.numpy.save(tensors, metadata))
+    atomic_write_bytes(_path(model, number), safetensors.numpy.save(tensors, metadata))
 
 
 def load_corpora(model: Path) -> list[Corpus]:
@@ -54,7 +54,7 @@ def _paths(model: Path) -> Iterator[Path]:
 
 
 def save_samples(model: Path, samples: list[Sample]) -> None:
-    write_atomically(training_folder(model) / "samples.json", msgspec.json.encode(samples))
+    atomic_write_bytes(training_folder(model) / "samples.json", msgspec.json.encode(samples))
 
 
 def load_samples(model: Path) -> list[Sample]:

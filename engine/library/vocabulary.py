@@ -8,7 +8,7 @@ from safetensors import safe_open
 
 from engine.library.record import read_record
 from engine.storage.header import reading
-from engine.text.tokenizer import Tokenizer, is_short, restore_tokenizer
+from engine.text.tokenizer import Tokenizer, is_short_token, restore_tokenizer
 
 _EXAMPLES = 3
 _RECITING = "And the model can recite what it learned by heart."
@@ -31,8 +31,8 @@ def describe_vocabulary(model: Path) -> str:
         return f"{opening} Its weights show which words your text favours. {_RECITING}"
     with reading(model), safe_open(model, "numpy") as file:
         tokenizer = decode_tokenizer(file.get_tensor("tokenizer").tobytes())
-    words = {spelling.decode(errors="ignore").strip() for spelling in tokenizer.spellings}
-    longest = sorted(words, key=lambda word: (is_short(word.encode()), -len(word), word))
+    words = {spelling.decode(errors="ignore").strip() for spelling in tokenizer.token_bytes}
+    longest = sorted(words, key=lambda word: (is_short_token(word.encode()), -len(word), word))
     if len(longest[0]) <= 1:
         return f"{opening} Anyone can read which characters your text uses. {_RECITING}"
     examples = ", ".join(f"“{word}”" for word in longest[:_EXAMPLES])
@@ -40,6 +40,6 @@ def describe_vocabulary(model: Path) -> str:
         "Anyone can read its vocabulary: your text’s commonest words and parts of words, names"
         f" included. The longest are {examples}."
     )
-    if not is_short(longest[0].encode()):
+    if not is_short_token(longest[0].encode()):
         vocabulary += " A model that you train anew has none over ten letters."
     return f"{opening} {vocabulary} {_RECITING}"

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from engine.device import CPU, require_memory
-from engine.files import replacing
+from engine.files import atomic_write
 from engine.storage.header import FORMAT_KEY, FORMAT_VERSION, ID_KEY, Metadata, read_metadata
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ def tensor_to_json(tensor: Tensor, kind: type[T]) -> T:
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: Metadata) -> None:
     """Replace `path` atomically."""
-    with replacing(path) as temporary:
+    with atomic_write(path) as temporary:
         dump_tensors(temporary, tensors, metadata)
 
 

@@ -4,12 +4,12 @@ import io
 from collections.abc import Iterator, Sequence
 
 from engine.errors import UnderstudyError
-from engine.text.corpus import END, MINIMUM_CHARACTERS, Corpus, Form
+from engine.text.corpus import EOS, MINIMUM_CHARACTERS, Corpus, Form
 from engine.text.documents import Document, pluralise
 from engine.text.folders import display_name
 from engine.text.forms import MIN_FILES_AS_ITEMS, excerpt, guess_form
 from engine.text.items import MAX_ITEM_CHARACTERS, find_splitter, force_split, split_lines
-from engine.text.work import split_sections
+from engine.text.progress import split_sections
 
 _ITEMS_PER_BATCH = 1000
 
@@ -35,7 +35,7 @@ def assemble(
             pieces = _as_continuous_text(document.text, is_last=is_last, verbatim=verbatim)
         else:
             batches = _item_batches(document, form, may_be_item=may_be_item)
-            pieces = (END.join([*items, ""]) for items in batches)
+            pieces = (EOS.join([*items, ""]) for items in batches)
         data.writelines(piece.encode() for piece in pieces)
     words = sum(document.words for document in documents)
     return Corpus(data.getvalue(), form, tuple(sources), words)
@@ -44,8 +44,8 @@ def assemble(
 def printable(corpus: Corpus) -> str:
     """Lay a corpus out to be read: its text, or its items one a line or a blank line apart."""
     if corpus.form == "blocks":
-        return corpus.data.replace(END.encode(), b"\n\n")[:-1].decode()
-    return corpus.data.replace(END.encode(), b"\n").decode()
+        return corpus.data.replace(EOS.encode(), b"\n\n")[:-1].decode()
+    return corpus.data.replace(EOS.encode(), b"\n").decode()
 
 
 def _as_continuous_text(text: str, *, is_last: bool, verbatim: bool) -> Iterator[str]:
@@ -87,7 +87,7 @@ def _split_blocks(text: str, *, may_be_item: bool) -> list[str]:
 
 
 def _remove_eos(text: str) -> str:
-    return text.replace(END, "")
+    return text.replace(EOS, "")
 
 
 def _check_length(documents: Sequence[Document], minimum: int) -> None:

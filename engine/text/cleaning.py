@@ -9,10 +9,10 @@ import unicodedata
 from collections.abc import Callable
 from functools import partial
 
-from engine.text.decoding import normalise_line_ends
+from engine.text.charsets import normalise_line_ends
 from engine.text.documents import add_note
+from engine.text.progress import WithProgress, scale_progress, split_sections
 from engine.text.unwrapping import UNWRAPPED_NOTE, unwrap
-from engine.text.work import WithProgress, scale_progress, split_sections
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u2028\u2029\ufeff\ufffe\uffff]")
 _AS_NEWLINES = {"\v": "\n", "\f": "\n", "\x85": "\n", "\u2028": "\n", "\u2029": "\n\n"}

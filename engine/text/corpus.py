@@ -7,13 +7,13 @@ from typing import Literal
 Form = Literal["text", "lines", "blocks"]
 ByteSpan = tuple[int, int]  # Start and end offsets in UTF-8 data.
 
-END = "\0"  # The end-of-sequence mark after each item of a list. It never occurs in text.
+EOS = "\0"  # The end-of-sequence mark after each item of a list. It never occurs in text.
 MINIMUM_CHARACTERS = 100
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Documents joined by a blank line, or items that are each followed by END."""
+    """Documents joined by a blank line, or items that are each followed by EOS."""
 
     data: bytes  # UTF-8, because one emoji makes a str take four bytes for every character.
     form: Form

@@ -22,7 +22,7 @@ class Document:
     text: str
     words: int
     encoding: str | None = None  # A codec's name, or None where the format leaves no choice.
-    tidied: tuple[str, ...] = ()  # What was changed or left out, in plain phrases.
+    cleaning_notes: tuple[str, ...] = ()  # What was changed or left out, in plain phrases.
     columns: tuple[str, ...] = ()
     column: str | None = None
     rows: tuple[str, ...] = ()  # A table's cells in `column`. `text` has blank lines between them.
@@ -30,7 +30,7 @@ class Document:
     @property
     def losses(self) -> tuple[str, ...]:
         """The notes that tell of writing which training will not see."""
-        return tuple(note for note in self.tidied if note.startswith(("Left out", "Found")))
+        return tuple(note for note in self.cleaning_notes if note.startswith(("Left out", "Found")))
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,14 @@ class Skipped:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadProgress:
     """Progress. Only the ratio has a meaning, and `total` is 0 while folders are being listed."""
 
     done: int
     total: int
 
 
-class Unreadable(Exception):
+class UnreadableError(Exception):
     """Raised when a file gives no text. `cause` is worded to follow its name: "is empty"."""
 
     def __init__(self, cause: str, columns: tuple[str, ...] = ()) -> None:

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.text.decoding import decode, detect_encoding
-from engine.text.documents import Source, Unreadable
+from engine.text.charsets import decode, detect_encoding
+from engine.text.documents import Source, UnreadableError
 from engine.text.formats import archives
 from engine.text.formats.csv import read_csv_rows
 from engine.text.formats.epub import read_epub
@@ -16,7 +16,7 @@ from engine.text.formats.markdown import read_markdown
 from engine.text.formats.office import read_docx, read_odt, read_rtf
 from engine.text.formats.pdf import read_pdf
 from engine.text.formats.tables import TextColumn, read_text_column
-from engine.text.work import WithProgress
+from engine.text.progress import WithProgress
 
 SIZE_LIMIT = 1_000_000_000  # Bytes of text in all.
 OVER_THE_LIMIT = "more than 1 GB of text, which is the limit"
@@ -62,7 +62,7 @@ def detect_format(path: Path, encoding: str | None = None) -> str:
 
 def read_within_limit(path: Path) -> bytes:
     if path.stat().st_size > SIZE_LIMIT:
-        raise Unreadable(f"holds {OVER_THE_LIMIT}")
+        raise UnreadableError(f"holds {OVER_THE_LIMIT}")
     return path.read_bytes()
 
 
@@ -83,13 +83,13 @@ def extract_text(
         if file_format == "RTF":
             text = read_rtf(read_within_limit(path).removeprefix(codecs.BOM_UTF8).lstrip())
             return ExtractedText(text)
-    except (Unreadable, MemoryError, PermissionError, FileNotFoundError):
+    except (UnreadableError, MemoryError, PermissionError, FileNotFoundError):
         raise
     except Exception as error:  # Parsers meet a damaged file with errors of every type.
-        raise Unreadable("is damaged or incomplete, and cannot be read") from error
+        raise UnreadableError("is damaged or incomplete, and cannot be read") from error
     if path.suffix.lower() == ".docx":  # Word wraps an encrypted document in its old format.
-        raise Unreadable(f"{archives.PASSWORD_PROTECTED}, in the DOCX format")
-    raise Unreadable("is in an old Office format: save it as DOCX or CSV first")
+        raise UnreadableError(f"{archives.PASSWORD_PROTECTED}, in the DOCX format")
+    raise UnreadableError("is in an old Office format: save it as DOCX or CSV first")
 
 
 def _read_archive(path: Path, notes: list[str]) -> WithProgress[str]:
@@ -98,7 +98,7 @@ def _read_archive(path: Path, notes: list[str]) -> WithProgress[str]:
     with zipfile.ZipFile(path) as archive:
         file_format = archives.detect_archive_format(archive)
         if archives.unpacked_text_size(archive) > SIZE_LIMIT:
-            raise Unreadable(f"unpacks to {OVER_THE_LIMIT}")
+            raise UnreadableError(f"unpacks to {OVER_THE_LIMIT}")
         if file_format == "EPUB":
             return (yield from read_epub(archive, notes))
         archives.check_memory(archive)
@@ -116,9 +116,9 @@ def _read_text_file(
         read_within_limit(path) if source.data is None else source.data, source.encoding, notes
     )
     if not text:
-        raise Unreadable("is empty")
+        raise UnreadableError("is empty")
     if text.isspace():
-        raise Unreadable("has only blank lines")
+        raise UnreadableError("has only blank lines")
 
     if _HTML_START.match(text[:2000]) or (suffix in _HTML and _HTML_TAG.search(text)):
         text = yield from read_html(text)

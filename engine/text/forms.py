@@ -6,16 +6,7 @@ from itertools import pairwise
 
 from engine.text.corpus import Form
 from engine.text.documents import Document
-from engine.text.items import (
-    MAX_ITEM_CHARACTERS,
-    are_posts,
-    are_verse,
-    find_splitter,
-    is_chapter,
-    is_play,
-    split_lines,
-)
-from engine.text.signs import (
+from engine.text.heuristics import (
     count_words,
     display_width,
     ends_clause,
@@ -25,6 +16,15 @@ from engine.text.signs import (
     looks_like_code,
     quantile,
     sample_evenly,
+)
+from engine.text.items import (
+    MAX_ITEM_CHARACTERS,
+    are_posts,
+    are_verse,
+    find_splitter,
+    is_chapter,
+    is_play,
+    split_lines,
 )
 
 MIN_FILES_AS_ITEMS = 3  # It takes this many files for each to count as one item.

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from engine.text.signs import display_width, ends_clause, ends_sentence, fraction, quantile
+from engine.text.heuristics import display_width, ends_clause, ends_sentence, fraction, quantile
 
 ItemSplitter = Callable[[str], list[str]]
 

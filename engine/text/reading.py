@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.errors import UnderstudyError
+from engine.text.charsets import ENCODINGS, decode, normalise_line_ends
 from engine.text.cleaning import clean_text
-from engine.text.decoding import ENCODINGS, decode, normalise_line_ends
-from engine.text.documents import Document, Reading, Skipped, Source, Unreadable, add_note
+from engine.text.documents import Document, ReadProgress, Skipped, Source, UnreadableError, add_note
 from engine.text.extraction import (
     OVER_THE_LIMIT,
     SIZE_LIMIT,
@@ -18,26 +18,26 @@ from engine.text.extraction import (
     read_within_limit,
 )
 from engine.text.folders import InputFile, describe_os_error, find_files, quoted_name, skipped
-from engine.text.signs import count_words, is_source_code_file
-from engine.text.work import WithProgress, scale_progress, split_sections
+from engine.text.heuristics import count_words, is_source_code_file
+from engine.text.progress import WithProgress, scale_progress, split_sections
 
 __all__ = ["ENCODINGS", "FILE_PATTERNS", "read_sources", "read_verbatim"]
 
 FILE_PATTERNS = tuple(f"*{suffix}" for suffix in SUFFIXES)
 
 _PROGRESS_STEPS = 1000  # A count of bytes could overflow a progress bar's integer.
-_READ_ERRORS = (Unreadable, OSError, MemoryError)
+_READ_ERRORS = (UnreadableError, OSError, MemoryError)
 
 
 def read_sources(
     sources: Iterable[Source], *, verbatim: bool = False
-) -> Generator[Reading | Document | Skipped, None, None]:
+) -> Generator[ReadProgress | Document | Skipped, None, None]:
     """Yield a Document or a Skipped for every file, and progress. Close the generator to cancel."""
     files = []
     for source in sources:
         for index, found in enumerate(find_files(source)):
             if index % 500 == 0:
-                yield Reading(done=0, total=0)
+                yield ReadProgress(done=0, total=0)
             if isinstance(found, InputFile):
                 files.append(found)
             else:
@@ -63,7 +63,7 @@ def read_sources(
             if characters > SIZE_LIMIT:
                 raise _too_much_text(file)
         yield result
-    yield Reading(done=_PROGRESS_STEPS, total=_PROGRESS_STEPS)
+    yield ReadProgress(done=_PROGRESS_STEPS, total=_PROGRESS_STEPS)
 
 
 def read_verbatim(path: Path) -> str:
@@ -71,12 +71,12 @@ def read_verbatim(path: Path) -> str:
     source = Source(path)
     try:
         if path.is_dir():
-            raise Unreadable("is a folder, not a file")
+            raise UnreadableError("is a folder, not a file")
         found = next(find_files(source))
         if isinstance(found, Skipped):
             raise UnderstudyError(found.reason)
         if detect_format(path) not in ("text", "RTF"):
-            raise Unreadable("is not a plain text file")
+            raise UnreadableError("is not a plain text file")
         text, _ = decode(read_within_limit(path), encoding=None, notes=[])
         return text
     except _READ_ERRORS as error:
@@ -85,13 +85,13 @@ def read_verbatim(path: Path) -> str:
 
 def _read_or_skip(
     file: InputFile, start: float, end: float, *, verbatim: bool
-) -> Generator[Reading, None, Document | Skipped]:
+) -> Generator[ReadProgress, None, Document | Skipped]:
     """Read one file, as the part of the whole job between two fractions."""
     steps = scale_progress(_read_document(file, verbatim=verbatim), start, end)
     try:
         with closing(steps):
             while True:
-                yield Reading(done=int(_PROGRESS_STEPS * next(steps)), total=_PROGRESS_STEPS)
+                yield ReadProgress(done=int(_PROGRESS_STEPS * next(steps)), total=_PROGRESS_STEPS)
     except StopIteration as stop:
         return stop.value
     except _READ_ERRORS as error:
@@ -124,7 +124,7 @@ def _read_document(file: InputFile, *, verbatim: bool) -> WithProgress[Document]
         words += count_words(section)
         done += len(section)
     if not words or text.isspace():
-        raise Unreadable("has no text in it")
+        raise UnreadableError("has no text in it")
     document = Document(file.path, text, words, encoding, tuple(notes))
     if table is None:
         return document
@@ -154,7 +154,7 @@ def _skipped_as_duplicate(file: InputFile, original: InputFile) -> Skipped:
 
 
 def _skipped_for_error(path: Path, source: Source, error: Exception) -> Skipped:
-    if isinstance(error, Unreadable):
+    if isinstance(error, UnreadableError):
         return skipped(path, source, str(error), error.columns)
     if isinstance(error, OSError):
         return skipped(path, source, describe_os_error(error, path))

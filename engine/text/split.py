@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.text.corpus import END, ByteSpan, Corpus
+from engine.text.corpus import EOS, ByteSpan, Corpus
 from engine.text.duplicates import ShingleIndex, SpanArray, merge_spans
 from engine.text.folding import character_start
 
@@ -22,7 +22,7 @@ _PASSAGE_BYTES = 768
 _MIN_SCORED_BYTES = 16  # Of a passage.
 _LIST_SAMPLE_BYTES = 2 << 20
 _SHORT_ITEM_BYTES = 24  # Such items are either the same or different.
-_EOS_BYTE = END.encode()
+_EOS_BYTE = EOS.encode()
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Split:
     excluded_spans: list[list[ByteSpan]]  # What training leaves out of each continuous text.
     excluded_items: frozenset[bytes] = frozenset()  # What it leaves out of lists.
 
-    def training(self, limit: int) -> list[str]:
+    def training_text(self, limit: int) -> list[str]:
         """Return the training text in blocks: about `limit` bytes at most, from all over it."""
         total_bytes = sum(len(corpus.data) for corpus in self.corpora)
         fraction = min(1.0, limit / total_bytes)
@@ -284,7 +284,7 @@ def _find_drafts(corpora: Sequence[Corpus]) -> dict[bytes, set[bytes]]:
     data = b"".join(corpus.data for corpus in corpora)
     if len(data) < _SHORT_ITEM_BYTES * data.count(_EOS_BYTE):
         return {}
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(END)) + 1
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(EOS)) + 1
     starts = np.r_[0, ends]
     drafts = {}
     for cluster in ShingleIndex([data]).cluster_items(ends):
@@ -294,7 +294,7 @@ def _find_drafts(corpora: Sequence[Corpus]) -> dict[bytes, set[bytes]]:
 
 
 def _items_in(data: bytes, spans: list[ByteSpan]) -> list[bytes]:
-    """List the items in these spans, each with its END."""
+    """List the items in these spans, each with its EOS."""
     return [
         item + _EOS_BYTE for start, end in spans for item in data[start:end].split(_EOS_BYTE)[:-1]
     ]

@@ -13,12 +13,12 @@ import tokenizers
 from numpy.typing import NDArray
 from tokenizers import decoders, models, pre_tokenizers, trainers
 
-from engine.text.corpus import END
+from engine.text.corpus import EOS
 
 Tokens = NDArray[np.int32]
 
 # Pre-tokenisation uses Qwen2's pattern, because llama.cpp knows only its built-in ones.
-WORDS = (
+SPLIT_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
@@ -44,35 +44,35 @@ BYTE_TO_UNICODE = _bytes_to_unicode()
 class Tokenizer(ABC):
     """Turns text into token ids and back. Its length is the size of its vocabulary."""
 
-    spellings: list[bytes]  # The UTF-8 bytes of each token.
+    token_bytes: list[bytes]  # The UTF-8 bytes of each token.
 
     def __len__(self) -> int:
-        return len(self.spellings)
+        return len(self.token_bytes)
 
     def encode(self, text: str) -> Tokens:
         return self.encode_all([text])
 
     def decode(self, tokens: Iterable[int]) -> str:
-        data = b"".join(self.spellings[token] for token in tokens)
+        data = b"".join(self.token_bytes[token] for token in tokens)
         return data.decode(errors="ignore")
 
     @cached_property
-    def sizes(self) -> Tokens:
+    def token_lengths(self) -> Tokens:
         """Each token's length in bytes."""
-        return np.array([len(data) for data in self.spellings], np.int32)
+        return np.array([len(data) for data in self.token_bytes], np.int32)
 
     @cached_property
-    def end(self) -> int:
+    def eos_id(self) -> int:
         """The id of the end-of-sequence token, which follows each item of a list."""
-        return int(self.encode(END)[0])
+        return int(self.encode(EOS)[0])
 
-    def halves(self) -> Tokens:
+    def merge_pairs(self) -> Tokens:
         """For BPE dropout, the two tokens that each was merged from, or (-1, -1): [vocab, 2]."""
         return np.full((len(self), 2), -1, np.int32)
 
     def unknown_bytes(self, text: str) -> int:
         """Count the bytes of a text that are lost to the unknown token."""
-        known = int(self.sizes[self.encode(text)].sum())
+        known = int(self.token_lengths[self.encode(text)].sum())
         return max(0, len(text.encode()) - known)
 
     @abstractmethod
@@ -80,15 +80,15 @@ class Tokenizer(ABC):
         """Encode each text, and concatenate the tokens."""
 
     @abstractmethod
-    def writable(self) -> list[bool]:
+    def allowed_tokens(self) -> list[bool]:
         """For each token, whether it may be generated: it could come from the training text."""
 
     @abstractmethod
-    def extended(self, data: bytes) -> "Tokenizer":
+    def with_alphabet(self, data: bytes) -> "Tokenizer":
         """Return a copy whose alphabet covers this UTF-8 text too. Every token keeps its id."""
 
     @abstractmethod
-    def definition(self) -> dict[str, Any]:
+    def to_hf_json(self) -> dict[str, Any]:
         """Return the same tokenizer in the format of Hugging Face's `tokenizer.json`."""
 
     @abstractmethod
@@ -101,17 +101,17 @@ class CharacterTokenizer(Tokenizer):
 
     def __init__(self, characters: str = "") -> None:
         self._characters = characters
-        self.spellings = [b"", *(character.encode() for character in characters)]
+        self.token_bytes = [b"", *(character.encode() for character in characters)]
         self._ids = np.zeros(_CODE_POINT_COUNT, np.int32)  # By code point.
         self._ids[_code_points(characters)] = np.arange(1, len(self))
 
     def encode_all(self, texts: list[str]) -> Tokens:
         return self._ids[_code_points("".join(texts))]
 
-    def writable(self) -> list[bool]:
-        return [bool(data) for data in self.spellings]
+    def allowed_tokens(self) -> list[bool]:
+        return [bool(data) for data in self.token_bytes]
 
-    def extended(self, data: bytes) -> Tokenizer:
+    def with_alphabet(self, data: bytes) -> Tokenizer:
         new: set[int] = set()
         for text in codecs.iterdecode(_chunks(data), "utf-8"):
             code_points = _code_points(text)
@@ -119,7 +119,7 @@ class CharacterTokenizer(Tokenizer):
             new.update(np.flatnonzero(np.bincount(unknown)).tolist())  # Unique, without a sort.
         return CharacterTokenizer(self._characters + "".join(map(chr, sorted(new))))
 
-    def definition(self) -> dict[str, Any]:
+    def to_hf_json(self) -> dict[str, Any]:
         vocab = {symbol: token for token, symbol in enumerate(["<unk>", *self._characters])}
         backend = tokenizers.Tokenizer(models.BPE(vocab, merges=[], unk_token="<unk>"))
         backend.decoder = decoders.Fuse()
@@ -129,7 +129,7 @@ class CharacterTokenizer(Tokenizer):
         return {"characters": self._characters}
 
 
-class SubwordTokenizer(Tokenizer):
+class BPETokenizer(Tokenizer):
     """Byte-level BPE, as in GPT-2, so that any text has tokens. A byte's id is its value.
 
     `merges` are written in the alphabet of BYTE_TO_UNICODE. Training saw the `seen_bytes`.
@@ -144,12 +144,12 @@ class SubwordTokenizer(Tokenizer):
         self._merged_from = {
             vocab[left + right]: (vocab[left], vocab[right]) for left, right in merges
         }
-        self.spellings = [bytes(vocab[letter] for letter in symbol) for symbol in symbols]
+        self.token_bytes = [bytes(vocab[letter] for letter in symbol) for symbol in symbols]
         # The library never frees a tokenizer's cache of words, which gains little.
         self._backend = _byte_level_backend(models.BPE(vocab, merges, cache_capacity=0))
 
     @classmethod
-    def learn(cls, texts: list[str], vocab_size: int) -> "SubwordTokenizer":
+    def train(cls, texts: list[str], vocab_size: int) -> "BPETokenizer":
         """Learn merges from the texts, for at most `vocab_size` tokens, all of them short."""
         backend = _byte_level_backend(models.BPE())
         trainer = trainers.BpeTrainer(
@@ -167,21 +167,21 @@ class SubwordTokenizer(Tokenizer):
         encodings = self._backend.encode_batch_fast(texts)
         return np.concatenate([np.array(encoding.ids, np.int32) for encoding in encodings])
 
-    def writable(self) -> list[bool]:
-        return [self._seen_bytes.issuperset(data) for data in self.spellings]
+    def allowed_tokens(self) -> list[bool]:
+        return [self._seen_bytes.issuperset(data) for data in self.token_bytes]
 
-    def halves(self) -> Tokens:
+    def merge_pairs(self) -> Tokens:
         pairs = [self._merged_from.get(token, (-1, -1)) for token in range(len(self))]
         return np.array(pairs, np.int32)
 
-    def extended(self, data: bytes) -> Tokenizer:
+    def with_alphabet(self, data: bytes) -> Tokenizer:
         seen_bytes = set(self._seen_bytes)
         for chunk in _chunks(data):
             # Deleting the known bytes first is much faster than adding every byte to the set.
             seen_bytes.update(chunk.translate(None, delete=bytes(seen_bytes)))
-        return SubwordTokenizer(self._merges, seen_bytes)
+        return BPETokenizer(self._merges, seen_bytes)
 
-    def definition(self) -> dict[str, Any]:
+    def to_hf_json(self) -> dict[str, Any]:
         return json.loads(self._backend.to_str())
 
     def state(self) -> dict[str, Any]:
@@ -193,10 +193,10 @@ def restore_tokenizer(state: dict[str, Any]) -> Tokenizer:
     if "characters" in state:
         return CharacterTokenizer(state["characters"])
     merges = [(left, right) for left, right in state["merges"]]
-    return SubwordTokenizer(merges, seen_bytes=state["seen"])
+    return BPETokenizer(merges, seen_bytes=state["seen"])
 
 
-def is_short(token: bytes) -> bool:
+def is_short_token(token: bytes) -> bool:
     """Whether a token is too little to give away a password, a full name or a clause."""
     text = token.decode(errors="replace").strip()
     cjk = sum(1 for character in text if unicodedata.east_asian_width(character) in ("W", "F"))
@@ -213,7 +213,7 @@ def _keep_short_merges(merges: list[list[str]], vocab_size: int) -> list[tuple[s
             break
         if left in symbol_bytes and right in symbol_bytes:
             merged = symbol_bytes[left] + symbol_bytes[right]
-            if is_short(merged):
+            if is_short_token(merged):
                 symbol_bytes[left + right] = merged
                 kept.append((left, right))
     return kept
@@ -223,8 +223,8 @@ def _byte_level_backend(model: models.BPE) -> tokenizers.Tokenizer:
     backend = tokenizers.Tokenizer(model)
     backend.pre_tokenizer = pre_tokenizers.Sequence(
         [
-            pre_tokenizers.Split(END, "isolated"),  # An item's start must not join its neighbour.
-            pre_tokenizers.Split(tokenizers.Regex(WORDS), "isolated"),
+            pre_tokenizers.Split(EOS, "isolated"),  # An item's start must not join its neighbour.
+            pre_tokenizers.Split(tokenizers.Regex(SPLIT_PATTERN), "isolated"),
             pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
         ]
     )

@@ -13,9 +13,9 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from engine.text.signs import (
+from engine.text.heuristics import (
+    CJK,
     SENTENCE_ENDS,
-    WIDE,
     display_width,
     ends_clause,
     ends_sentence,
@@ -82,7 +82,7 @@ def _detect_wrapping(text: str) -> _WrapStyle | None:
     if not breaks:
         return None
     sample = [each.line for each in breaks]
-    if fraction(WIDE.search, sample) > 0.5:
+    if fraction(CJK.search, sample) > 0.5:
         # Some programs wrap Chinese and Japanese by columns, and others by characters.
         if _mode_count(map(display_width, sample)) > _mode_count(map(len, sample)):
             style = _fit_style(breaks, display_width, min_width=36)
@@ -222,7 +222,7 @@ def _is_preformatted(lines: list[str], style: _WrapStyle) -> bool:
 def _width_with_next_word(line: str, next_line: str, measure: _Measure) -> int:
     """How wide the line would be with one more word."""
     word = next_line.split(maxsplit=1)[0]
-    if word[-1] > _BELOW_CJK and WIDE.search(word):
+    if word[-1] > _BELOW_CJK and CJK.search(word):
         return measure(line + word[:2])  # Punctuation may not start a line, so two move together.
     return measure(line) + 1 + measure(word)
 
@@ -262,7 +262,7 @@ class LineJoiner:
             return line
         if next_line.startswith("--") and next_line[2:3].strip("- ") and last.isalnum():
             return line
-        if max(last, first) > _BELOW_CJK and WIDE.search(line[-2:] + next_line[:2]):
+        if max(last, first) > _BELOW_CJK and CJK.search(line[-2:] + next_line[:2]):
             return line
         return line + " "
 

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from functools import cache
 
-from engine.text.corpus import END
+from engine.text.corpus import EOS
 
 PASSAGE_WORDS = 8
 PASSAGE_BYTES = 23  # Once folded. Eight words that take fewer are a stock phrase.
@@ -43,7 +43,7 @@ def fold_character(character: str) -> str:
     category = unicodedata.category(character)
     is_quote = category == "Sk" or character in "ʼʻ"  # Such as ` and ´.
     is_dropped = category[0] in "CPZ" or is_quote  # Control, punctuation or separator.
-    if is_dropped and character != END:
+    if is_dropped and character != EOS:
         return ""
     upper = character.upper()  # By way of it, ς becomes σ.
     if len(upper) == 1:

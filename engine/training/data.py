@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from engine.text.corpus import END, Corpus
+from engine.text.corpus import EOS, Corpus
 from engine.text.split import HeldOut, Split
 from engine.text.tokenizer import Tokenizer, Tokens
 from engine.training.plan import Plan
@@ -35,7 +35,7 @@ class TextStats:
 
 def survey(split: Split) -> tuple[list[str], TextStats]:
     """Take a sample from all over the training text, and measure it."""
-    pieces = split.training(SURVEY_BYTES)
+    pieces = split.training_text(SURVEY_BYTES)
     sample = "".join(pieces)
     characters = Counter(sample[:: len(sample) // 200_000 + 1])
     counts = np.array(sorted(characters.values(), reverse=True))
@@ -44,19 +44,19 @@ def survey(split: Split) -> tuple[list[str], TextStats]:
         unique_bytes=split.distinct_bytes,
         alphabet_size=int(np.searchsorted(counts.cumsum(), 0.99 * counts.sum())) + 1,
         bytes_per_character=size / len(sample),
-        item_bytes=None if split.corpora[0].form == "text" else size / sample.count(END),
+        item_bytes=None if split.corpora[0].form == "text" else size / sample.count(EOS),
     )
 
 
 def extend_tokenizer(tokenizer: Tokenizer, corpora: Sequence[Corpus]) -> Tokenizer:
     for corpus in corpora:
-        tokenizer = tokenizer.extended(corpus.data)
+        tokenizer = tokenizer.with_alphabet(corpus.data)
     return tokenizer
 
 
 def bytes_per_token(tokenizer: Tokenizer, split: Split) -> float:
     tokens = tokenizer.encode_all([each.text for each in split.held_out])
-    return float(tokenizer.sizes[tokens].mean())
+    return float(tokenizer.token_lengths[tokens].mean())
 
 
 def tokenise(texts: list[str], tokenizer: Tokenizer) -> Iterator[Tokens]:
@@ -84,21 +84,21 @@ class TokenizedData:
     ) -> "TokenizedData":
         pieces = [tokenizer.encode(each.text) for each in held_out]
         if is_list:
-            rows = labels = item_windows(pieces, tokenizer.end, seq_len)
+            rows = labels = item_windows(pieces, tokenizer.eos_id, seq_len)
         else:
             scored = [_labels(*pair, tokenizer) for pair in zip(pieces, held_out, strict=True)]
             opening = pieces[0][:1]  # So that the first token is predicted too.
             rows = windows(np.concatenate([opening, *pieces]), seq_len)
             labels = windows(np.concatenate([opening, *scored]), seq_len)
         targets = np.concatenate([row[1:] for row in labels])
-        size = int(tokenizer.sizes[targets[targets != IGNORED]].sum())
+        size = int(tokenizer.token_lengths[targets[targets != IGNORED]].sum())
         batches = (padded_batches(each, len(tokenizer)) for each in (rows, labels))
         return cls(tokens, is_list, list(zip(*batches, strict=True)), size)
 
 
 def _labels(tokens: Tokens, passage: HeldOut, tokenizer: Tokenizer) -> Tokens:
     """Mask what training sees elsewhere. It is still read, but not predicted."""
-    ends = tokenizer.sizes[tokens].cumsum()
+    ends = tokenizer.token_lengths[tokens].cumsum()
     labels = tokens.copy()
     for start, end in passage.unscored:
         labels[(start < ends) & (ends <= end)] = IGNORED
@@ -126,9 +126,9 @@ class DataLoader:
     def __init__(self, data: TokenizedData, tokenizer: Tokenizer, plan: Plan) -> None:
         self._tokens = data.tokens
         self._plan = plan
-        self._merge_pairs = tokenizer.halves()
-        self._token_sizes = tokenizer.sizes
-        self._item_end_id = tokenizer.end if data.is_list else None
+        self._merge_pairs = tokenizer.merge_pairs()
+        self._token_sizes = tokenizer.token_lengths
+        self._item_end_id = tokenizer.eos_id if data.is_list else None
         self._chunks_per_epoch = max(1, len(data.tokens) // plan.seq_len)
         self._epoch = lru_cache(maxsize=2)(self._shuffle_epoch)
 

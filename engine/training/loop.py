@@ -11,7 +11,7 @@ from torch import Tensor
 from engine.errors import UnderstudyError
 from engine.events import Check, Notice, Progress, Trained, TrainingEvent
 from engine.library.record import Status
-from engine.threads import share_cores
+from engine.threads import set_thread_count
 from engine.training import verdicts
 from engine.training.autosave import Autosave
 from engine.training.best_model import BestModelTracker, RunSpec
@@ -56,11 +56,13 @@ class TrainingLoop:
 
     def run(self) -> Iterator[TrainingEvent]:
         weights = self._spec.config.active_weights
-        is_exact = self._plan.steps is not None
-        share_cores(weights, is_exact=is_exact)
+        deterministic = self._plan.steps is not None
+        set_thread_count(weights, deterministic=deterministic)
         for event in self._clock.time(self._train()):
             yield event
-            share_cores(weights, is_exact=is_exact)  # Writing may have had its turn meanwhile.
+            set_thread_count(
+                weights, deterministic=deterministic
+            )  # Writing may have had its turn meanwhile.
 
     def _train(self) -> Iterator[TrainingEvent]:
         state = self._state

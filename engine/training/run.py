@@ -32,7 +32,7 @@ from engine.probe import FLOAT32, choose_device, choose_precision, measure_throu
 from engine.settings import DEFAULT_SECONDS, TrainingSettings
 from engine.storage.header import new_model_id
 from engine.text.corpus import Corpus
-from engine.text.first_split import with_held_out
+from engine.text.legacy_split import with_held_out
 from engine.text.split import Split, split_corpora
 from engine.training.autosave import Autosave
 from engine.training.best_model import BestModelTracker, RunSpec
@@ -171,7 +171,7 @@ def _run(
         yield Notice("This text repeats itself so much that its score means little.")
     # Text that the budget cannot use is not tokenised.
     usable_bytes = round(2 * plan.expected_tokens * spec.bytes_per_token)
-    texts = spec.split.training(max(usable_bytes, recipe.min_training_bytes))
+    texts = spec.split.training_text(max(usable_bytes, recipe.min_training_bytes))
     parts = []
     for part in tokenise(texts, spec.tokenizer):
         parts.append(part)
@@ -215,7 +215,7 @@ def _choose_device(settings: TrainingSettings) -> Generator[Notice, None, torch.
 
 def _split(corpora: list[Corpus]) -> Split:
     split = split_corpora(corpora)
-    if not split.held_out or not split.training(SURVEY_BYTES):
+    if not split.held_out or not split.training_text(SURVEY_BYTES):
         names = ", ".join(f"“{name}”" for name, _ in corpora[-1].sources[:3])
         raise UnderstudyError(f"There is too little text in {names} to train on.")
     return split

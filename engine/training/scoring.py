@@ -16,7 +16,7 @@ from engine.errors import UnderstudyError
 from engine.library.model_file import load_model
 from engine.model.gpt import GPT
 from engine.probe import choose_device, fastest_float32
-from engine.text.corpus import END
+from engine.text.corpus import EOS
 from engine.text.reading import read_verbatim
 from engine.text.tokenizer import Tokenizer, Tokens
 
@@ -76,8 +76,8 @@ def score_text(model: GPT, tokenizer: Tokenizer, text: str, *, as_lines: bool = 
     """Score a text. `as_lines` takes each line as a whole item."""
     context = model.config.context_length
     if as_lines:
-        items = [line + END for line in text.split("\n") if line]
-        rows = item_windows(map(tokenizer.encode, items), tokenizer.end, context)
+        items = [line + EOS for line in text.split("\n") if line]
+        rows = item_windows(map(tokenizer.encode, items), tokenizer.eos_id, context)
         text = "".join(items)
     else:
         rows = windows(tokenizer.encode(text), context)

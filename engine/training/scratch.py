@@ -13,7 +13,7 @@ from engine.probe import Throughput
 from engine.settings import TrainingSettings
 from engine.text.corpus import Corpus
 from engine.text.split import Split
-from engine.text.tokenizer import CharacterTokenizer, SubwordTokenizer, Tokenizer
+from engine.text.tokenizer import BPETokenizer, CharacterTokenizer, Tokenizer
 from engine.training import verdicts
 from engine.training.data import TextStats, extend_tokenizer, survey
 from engine.training.plan import Budget, Plan, PlanInputs, batch_tokens_for
@@ -46,11 +46,11 @@ class ScratchRecipe(Recipe):
         config = choose_config(self._settings, stats, budget, len(tokenizer) if tokenizer else 0)
         self.require_memory(config)
         if tokenizer is None:
-            learned = SubwordTokenizer.learn(sample, config.vocab_size)
+            learned = BPETokenizer.train(sample, config.vocab_size)
             tokenizer = extend_tokenizer(learned, split.corpora)
             config = config.with_vocab_size(len(tokenizer))
         if split.corpora[0].form != "text":
-            config = replace(config, item_end_id=tokenizer.end)
+            config = replace(config, item_end_id=tokenizer.eos_id)
         model = GPT(config)
         init_weights(model, seed)
         return model, tokenizer

@@ -50,7 +50,7 @@ class TuningRecipe(Recipe):
         with reading(stored_path(self.base.identity)):
             model, tokenizer = build_base(config, tensors)
         if split.corpora[0].form != "text":
-            model.config = replace(config, item_end_id=tokenizer.end)
+            model.config = replace(config, item_end_id=tokenizer.eos_id)
         share = 1 if _affordable_tokens(config, budget) > _LONG_RUN_TOKENS else 0.4
         add_lora(model, rank=_LORA_RANK, num_layers=math.ceil(share * config.num_layers), seed=seed)
         return model, extend_tokenizer(tokenizer, split.corpora)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from engine.text.corpus import END, Corpus
+from engine.text.corpus import EOS, Corpus
 
 STILL_IMPROVING = "Still improving"
 MORE_TIME = "More time would help"
@@ -24,7 +24,7 @@ _FOR_LISTS = (
 def expectation(corpus: Corpus) -> str:
     """Say what training from scratch on this text will give."""
     if corpus.form == "lines":
-        items = corpus.data.count(END.encode())
+        items = corpus.data.count(EOS.encode())
         return next(sentence for limit, sentence in _FOR_LISTS if items < limit)
     return next(sentence for limit, sentence in _FOR_TEXT if corpus.words < limit)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.events import Alternatives, Searching
-from engine.text.corpus import END
+from engine.text.corpus import EOS
 from engine.text.words import LETTER
 from engine.writing.decoder import BatchDecoder, Continuation
 from engine.writing.prompt_cache import PromptCache
@@ -104,7 +104,7 @@ class WordSearch:
             is_forced_on = len(longer.tokens) < len(forced) and longer.is_prefix_of(forced)
             if _MAY_GROW.search(text) or is_forced_on:
                 yield longer
-            elif END not in text and _PARTIAL_CHARACTER not in text:
+            elif EOS not in text and _PARTIAL_CHARACTER not in text:
                 words[text] += longer.probability
 
 

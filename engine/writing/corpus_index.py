@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.text.corpus import END, Corpus
+from engine.text.corpus import EOS, Corpus
 from engine.text.folding import character_start, chunks, fold_span
 
 # Every eighth n-gram of 16 bytes is indexed, so any match of 23 bytes holds a whole one.
@@ -26,7 +26,7 @@ class CorpusIndex:
     """
 
     def __init__(self, corpora: Sequence[Corpus]) -> None:
-        self.data = END.encode().join(corpus.data for corpus in corpora)
+        self.data = EOS.encode().join(corpus.data for corpus in corpora)
         self._files = [(0, "")]  # The offset and name of each.
         offset = 0
         for corpus in corpora:
@@ -71,7 +71,7 @@ class CorpusIndex:
 
     def text(self, start: int, end: int) -> str:
         """Return the original text between two offsets."""
-        return self.data[max(0, start) : end].decode(errors="ignore").replace(END, "\n")
+        return self.data[max(0, start) : end].decode(errors="ignore").replace(EOS, "\n")
 
     def _fold(self) -> tuple[bytes, bytes]:
         """Return the folded text, and a bit for each of its bytes: set where a word starts."""

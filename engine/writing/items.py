@@ -6,7 +6,7 @@ from threading import Event
 
 from engine.events import Notice, Piece, Searching
 from engine.settings import WritingSettings
-from engine.text.corpus import END
+from engine.text.corpus import EOS
 from engine.writing.corpus_index import CorpusIndex
 from engine.writing.decoder import Continuation, generate
 from engine.writing.prompt_cache import PromptCache
@@ -35,7 +35,7 @@ def write_items(
     sampler = Sampler(settings)
     max_length = settings.longest_item or max(_MAX_ITEM_LENGTH, settings.length)
     conditions: list[StopCondition] = [
-        StopString(END),
+        StopString(EOS),
         MaxLength(max_length - len(prompt)),
         MaxSilence(),
     ]
@@ -47,7 +47,7 @@ def write_items(
     while misses < _MAX_MISSES:
         rows = min(prompt_cache.max_batch_size, 2 * (settings.count - len(found)) + misses)
         steps = generate(
-            prompt_cache, END + prompt, sampler, conditions, rows=rows, avoided=avoided
+            prompt_cache, EOS + prompt, sampler, conditions, rows=rows, avoided=avoided
         )
         # Rows are taken in order. In the order of stopping, short items would be favoured.
         waiting: deque[Continuation] = deque()

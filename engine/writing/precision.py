@@ -40,7 +40,9 @@ def quantise_if_faster(model: GPT, tokenizer: Tokenizer, excerpt: str) -> None:
 
 
 def _calibration_tokens(tokenizer: Tokenizer, excerpt: str) -> Tensor:
-    writable = [token for token, is_writable in enumerate(tokenizer.writable()) if is_writable]
+    writable = [
+        token for token, is_writable in enumerate(tokenizer.allowed_tokens()) if is_writable
+    ]
     tokens = [
         *tokenizer.encode(excerpt)[:48].tolist(),
         *tokenizer.encode(_CALIBRATION_TEXT)[:48].tolist(),

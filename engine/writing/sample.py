@@ -5,7 +5,7 @@ from itertools import islice
 
 from engine.model.gpt import GPT
 from engine.settings import WritingSettings
-from engine.text.corpus import END, Form
+from engine.text.corpus import EOS, Form
 from engine.text.tokenizer import Tokenizer
 from engine.writing.decoder import generate
 from engine.writing.language_model import GPTLanguageModel
@@ -33,10 +33,10 @@ def write_sample(model: GPT, tokenizer: Tokenizer, form: Form, prompt: str = "")
     text = _continue(PromptCache(language_model, tokenizer), prompt, max_steps)
     if len(text) > _MAX_LENGTH:
         text = _LAST_WORD.sub("", text)  # It may be unfinished.
-    if form == "lines" and END in text:
-        finished_items = text.split(END)[:-1]
+    if form == "lines" and EOS in text:
+        finished_items = text.split(EOS)[:-1]
         return " · ".join(item for item in finished_items if item)
-    return text.replace(END, "\n\n").strip() + "…"
+    return text.replace(EOS, "\n\n").strip() + "…"
 
 
 def _continue(prompt_cache: PromptCache, prompt: str, steps_left: int) -> str:
@@ -44,13 +44,13 @@ def _continue(prompt_cache: PromptCache, prompt: str, steps_left: int) -> str:
     sampler = Sampler(WritingSettings(seed=0))
     text = prompt
     while steps_left and len(text) <= _MAX_LENGTH:
-        item_end = StopString(END)
+        item_end = StopString(EOS)
         conditions: list[StopCondition] = [item_end, MaxLength(_MAX_LENGTH - len(text))]
         for step in islice(generate(prompt_cache, prompt, sampler, conditions), steps_left):
             steps_left -= 1
             for continuation in step:
                 text += continuation.pieces[-1]
                 if continuation.output.stopped_by is item_end:
-                    text += END
+                    text += EOS
         prompt = ""
     return text

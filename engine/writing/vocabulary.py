@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.text.corpus import END
+from engine.text.corpus import EOS
 from engine.text.tokenizer import Tokenizer
 from engine.writing.sampling import Logits
 
@@ -16,10 +16,10 @@ class Vocabulary:
 
     def __init__(self, tokenizer: Tokenizer, size: int) -> None:
         self._tokenizer = tokenizer
-        self.token_bytes = tokenizer.spellings
+        self.token_bytes = tokenizer.token_bytes
         # Added to logits, it bans the tokens that could not have come from the training text.
         self.logit_mask: Logits = np.full(size, -np.inf, np.float32)
-        self.logit_mask[np.flatnonzero(tokenizer.writable())] = 0
+        self.logit_mask[np.flatnonzero(tokenizer.allowed_tokens())] = 0
 
     def encode(self, text: str) -> list[int]:
         """Tokenize text, leaving out banned tokens: training never read one, so it is noise."""
@@ -33,7 +33,7 @@ class Vocabulary:
     @cached_property
     def bos_token(self) -> int:
         """The token that stands before a text that has nothing before it."""
-        tokens = self.encode(END) or self.encode("\n") or self.encode(" ")
+        tokens = self.encode(EOS) or self.encode("\n") or self.encode(" ")
         return tokens[0] if tokens else int(self.logit_mask.argmax())
 
     def starting_with(self, prefix: bytes) -> list[int]:

@@ -15,8 +15,8 @@ from engine.library.record import read_record
 from engine.library.stored_text import load_corpora
 from engine.probe import choose_device
 from engine.settings import WritingSettings
-from engine.text.corpus import END
-from engine.threads import share_cores
+from engine.text.corpus import EOS
+from engine.threads import set_thread_count
 from engine.writing.alternatives import WordSearch
 from engine.writing.copy_detector import CopyDetector
 from engine.writing.corpus_index import CorpusIndex
@@ -77,7 +77,7 @@ class Writer:
         elif not self._has_whole_text and settings.avoid_copying:
             yield Notice("This model came without its training text, so it cannot avoid copying.")
         yield Writing(checked=self._has_whole_text)
-        events = self._generate(prompt.replace(END, ""), settings, stop or Event())
+        events = self._generate(prompt.replace(EOS, ""), settings, stop or Event())
         start = time.perf_counter()
         token_count = yield from self._report_copies(events, is_seeded=settings.seed is not None)
         yield Written(token_count, time.perf_counter() - start)
@@ -87,21 +87,21 @@ class Writer:
         if not self._is_prose:
             return
         self.prompt_cache.vocabulary.starting_with(b" ")  # Its first use sorts the tokens.
-        tokens = self.prompt_cache.encode_prompt(self._with_preamble(prompt.replace(END, "")))
+        tokens = self.prompt_cache.encode_prompt(self._with_preamble(prompt.replace(EOS, "")))
         for _ in self.prompt_cache.prefill(tokens):
             yield Searching()
-            share_cores(is_exact=False)
+            set_thread_count(deterministic=False)
 
     def alternatives(
         self, prompt: str, written: str = "", settings: WritingSettings = _DEFAULT_SETTINGS
     ) -> Generator[Searching | Alternatives, None, None]:
         """Find words that could follow, each with its leading space. `written` is among them."""
-        prompt = prompt.replace(END, "")
-        prompt = self._with_preamble(prompt) if self._is_prose else END + prompt
+        prompt = prompt.replace(EOS, "")
+        prompt = self._with_preamble(prompt) if self._is_prose else EOS + prompt
         temperature = max(settings.temperature, _MIN_ALTERNATIVES_TEMPERATURE)
         for event in self._word_search.run(prompt, written, temperature):
             yield event
-            share_cores(is_exact=False)
+            set_thread_count(deterministic=False)
 
     def _generate(
         self, prompt: str, settings: WritingSettings, stop: Event
@@ -131,7 +131,7 @@ class Writer:
         detectors: dict[int, CopyDetector] = {}
         with closing(events):
             while True:
-                share_cores(self.record.parameters, is_exact=is_seeded)
+                set_thread_count(self.record.parameters, deterministic=is_seeded)
                 try:
                     event = next(events)
                 except StopIteration as end:
@@ -153,5 +153,5 @@ class Writer:
 
     @cached_property
     def _training_items(self) -> set[str]:
-        items = self._corpus.data.decode(errors="ignore").split(END)
+        items = self._corpus.data.decode(errors="ignore").split(EOS)
         return {item_key(item) for item in items}

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from pydoc_data.topics import topics
 
-from engine.files import write_atomically
+from engine.files import atomic_write_bytes
 from engine.library.model_file import load_model
 from engine.library.shelf import Library
 from engine.library.stored_text import load_corpora
@@ -29,7 +29,7 @@ def _keep_saving(document: Path, seed: int, started) -> None:
     library, corpus = Library(), Corpus(TEXT, "text", (("text", 0),), 6000)
     settings = TrainingSettings(steps=1 + seed % 3, seed=seed, device="cpu")
     for number in count():
-        write_atomically(document, DRAFTS[number % 2])
+        atomic_write_bytes(document, DRAFTS[number % 2])
         list(train(corpus, name := f"{seed} {number}", settings))
         started.set()
         list(resume(name, Corpus(TEXT[number + 1 :], "text", (("more", 0),), 6000), settings))

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDockWidget
 
 from desktop_app.core.preferences import Preference
 from engine.settings import WritingSettings
-from engine.text.signs import count_words
+from engine.text.heuristics import count_words
 
 
 def _selected(user):

@@ -43,7 +43,10 @@ def test_encoding_tidying_and_form_can_be_overridden(user, folder):
     user.drop(folder)
     picker = user.dialog().picker
     preview = picker.preview
-    assert preview.excerpt.toPlainText().strip() == STORY.strip() and preview.tidied.isVisible()
+    assert (
+        preview.excerpt.toPlainText().strip() == STORY.strip()
+        and preview.cleaning_notes.isVisible()
+    )
 
     user.select(preview.encoding, preview.encoding.findData("cp1251"))
     picker.tidy.click()

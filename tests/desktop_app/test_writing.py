@@ -13,7 +13,7 @@ from desktop_app.core.generation.generated_text import ITEM_ENDS
 from engine.events import Piece
 from engine.library.shelf import Library
 from engine.settings import TrainingSettings
-from engine.text.corpus import END, Corpus
+from engine.text.corpus import EOS, Corpus
 from engine.training.run import train
 
 
@@ -235,7 +235,7 @@ def test_an_alternative_takes_a_words_place_and_is_continued(writer, way):
 
 def test_an_alternative_in_a_list_rewrites_only_its_item(launch):
     names = [f"{a}{b} {c}{d}" for a, b, c, d in itertools.product(*["bdkmr", "aeio"] * 2)][::3]
-    data = "".join(name + END for name in names).encode()
+    data = "".join(name + EOS for name in names).encode()
     list(
         train(
             Corpus(data, "lines", (("names.txt", 0),), 2 * len(names)),

@@ -30,7 +30,7 @@ def scanner(monkeypatch):
 
 
 def test_saving_renaming_and_deleting_wait_for_a_file_that_is_open(model_name, scanner, tmp_path):
-    files.write_atomically(tmp_path / "story.txt", b"Once")
+    files.atomic_write_bytes(tmp_path / "story.txt", b"Once")
     assert (tmp_path / "story.txt").read_bytes() == b"Once"
     library = Library()
     library.rename(model_name, "Other")
@@ -43,7 +43,7 @@ def test_a_file_that_stays_open_is_reported_and_left_alone(scanner, monkeypatch,
     monkeypatch.setattr(files, "RETRY_SECONDS", 0)
     (path := tmp_path / "story.txt").write_bytes(b"Old")
     with pytest.raises(UnderstudyError, match="Access is denied"):
-        files.write_atomically(path, b"New")
+        files.atomic_write_bytes(path, b"New")
     assert path.read_bytes() == b"Old"
 
 

@@ -100,8 +100,8 @@ def test_cores_that_others_use_are_left_to_them_unless_the_work_must_repeat(monk
     monkeypatch.setattr(threads.psutil, "cpu_count", lambda: 4)
     monitor, counts = threads.LoadMonitor(), []
     monkeypatch.setattr(threads, "_monitor", lambda: monitor)
-    for busy, is_exact in (0.1, False), (1, False), (1, True), (4, False), (0, False):
+    for busy, deterministic in (0.1, False), (1, False), (1, True), (4, False), (0, False):
         now.seconds, now.others = now.seconds + 1, now.others + busy
-        threads.share_cores(10**6, is_exact=is_exact)
+        threads.set_thread_count(10**6, deterministic=deterministic)
         counts.append(now.threads)
     assert counts == [4, 3, 4, 1, 4]

@@ -15,7 +15,7 @@ from desktop_app.core.error_log import explain
 from desktop_app.core.formatting import quote_ending
 from desktop_app.core.notifications import Notifications, Response, Topic
 from engine.errors import UnderstudyError
-from engine.files import data_directory, exclusively, make_private, write_atomically
+from engine.files import atomic_write_bytes, data_directory, file_lock, make_private
 
 DRAFT_MILLISECONDS = 2500  # The most typing that a crash can take, with the time to write it.
 
@@ -42,7 +42,7 @@ class Draft:
             "fingerprint": file.fingerprint,
         }
         text = file.raw_text.encode(errors="surrogatepass")
-        write_atomically(self._path, json.dumps(header).encode() + b"\n" + text)
+        atomic_write_bytes(self._path, json.dumps(header).encode() + b"\n" + text)
 
     def read(self) -> TextFile:
         self._acquire()
@@ -73,7 +73,7 @@ class Draft:
     def _acquire(self) -> None:
         if not self._lock:
             lock = ExitStack()
-            lock.enter_context(exclusively(self._lock_path, "Another window has this draft."))
+            lock.enter_context(file_lock(self._lock_path, "Another window has this draft."))
             self._lock = lock
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from engine.errors import UnderstudyError
-from engine.files import not_saved, patiently, write_atomically
+from engine.files import atomic_write_bytes, retry_if_locked, save_error_message
 
 
 def write_document(path: Path, data: bytes) -> None:
@@ -21,9 +21,9 @@ def write_document(path: Path, data: bytes) -> None:
         if target.exists() and not _is_replaceable(target):
             _write_in_place(target, data)
         else:
-            write_atomically(path, data)
+            atomic_write_bytes(path, data)
     except OSError as error:
-        raise UnderstudyError(not_saved(path, error)) from error
+        raise UnderstudyError(save_error_message(path, error)) from error
 
 
 def _is_replaceable(path: Path) -> bool:
@@ -45,7 +45,7 @@ def _is_replaceable(path: Path) -> bool:
 def _write_in_place(path: Path, data: bytes) -> None:
     """Overwrite a file. Until that has worked or been undone, a backup lies beside it."""
     old = path.read_bytes()
-    patiently(lambda: path.open("r+b").close())
+    retry_if_locked(lambda: path.open("r+b").close())
     backup = _back_up(path, old)
     try:
         _overwrite(path, data)
@@ -53,12 +53,14 @@ def _write_in_place(path: Path, data: bytes) -> None:
         try:
             _overwrite(path, old)
         except OSError:
-            message = f"{not_saved(path, error)} Its old text is in “{backup.name}”, beside it."
+            message = (
+                f"{save_error_message(path, error)} Its old text is in “{backup.name}”, beside it."
+            )
             raise UnderstudyError(message) from error
         backup.unlink()
         raise
     with suppress(OSError):  # The save has worked, even if a scanner holds on to the backup.
-        patiently(backup.unlink)
+        retry_if_locked(backup.unlink)
 
 
 def _back_up(path: Path, data: bytes) -> Path:

@@ -10,8 +10,7 @@ from typing import Self
 from desktop_app.core.document.line_endings import normalise_line_endings, restore_line_endings
 from desktop_app.core.document.saving import write_document
 from engine.errors import UnderstudyError
-from engine.text.documents import Reading, Skipped, Source
-from engine.text.work import Unreadable
+from engine.text.documents import ReadProgress, Skipped, Source, UnreadableError
 
 MAX_CHARACTERS = 20_000_000  # Qt's editor would freeze the window over much more.
 _BOMS = {  # UTF-32 first, because its BOM starts with that of UTF-16.
@@ -91,7 +90,7 @@ def read_text_file(path: Path) -> TextFile:
 
 def _read_plain(path: Path) -> TextFile | None:
     """Read the file, if it is text that would be written back byte for byte."""
-    from engine.text.decoding import detect_encoding
+    from engine.text.charsets import detect_encoding
 
     try:
         if not path.is_file() or _is_document(path) or path.suffix.lower() in _HTML_SUFFIXES:
@@ -103,7 +102,7 @@ def _read_plain(path: Path) -> TextFile | None:
         encoding = _BOMS.get(bom, "utf-8")
         if not (bom or _round_trips(data, encoding)):
             encoding = detect_encoding(data)
-    except (OSError, Unreadable):
+    except (OSError, UnreadableError):
         return None  # Reading it as a document gives the words for why.
     if not _round_trips(data, encoding):
         return None
@@ -115,7 +114,7 @@ def _read_document(path: Path) -> str:
     from engine.text.reading import read_sources
 
     events = read_sources([Source(path)], verbatim=True)
-    found = next(event for event in events if not isinstance(event, Reading))
+    found = next(event for event in events if not isinstance(event, ReadProgress))
     if isinstance(found, Skipped):
         raise UnderstudyError(found.reason)
     return found.text

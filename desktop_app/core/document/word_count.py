@@ -3,7 +3,7 @@
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QTextDocument
 
-from engine.text.signs import count_words
+from engine.text.heuristics import count_words
 
 PARAGRAPHS_AT_ONCE = 500
 _UNKNOWN = -1

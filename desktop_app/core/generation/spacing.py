@@ -2,7 +2,7 @@
 
 import re
 
-from engine.text.signs import WIDE
+from engine.text.heuristics import CJK
 from engine.text.words import LETTER, is_letter
 
 # What is always followed by a space: a stop or a pause, but not an initial's dot; or an emoji.
@@ -59,4 +59,4 @@ def gap_before(after: str, before: str, text: str) -> str:
 
 def _is_unspaced(text: str) -> bool:
     """Return whether it is in a script with no spaces, or is punctuation that could be."""
-    return bool(WIDE.search(text) or _THAI_TO_KHMER.search(text)) or not any(map(is_letter, text))
+    return bool(CJK.search(text) or _THAI_TO_KHMER.search(text)) or not any(map(is_letter, text))

@@ -12,7 +12,7 @@ from desktop_app.core.worker import Lane, LatestJob, Steps, Worker
 from engine.bases.catalogue import recommend
 from engine.errors import UnderstudyError
 from engine.text.corpus import Corpus, Form
-from engine.text.documents import Document, Reading, Skipped, Source
+from engine.text.documents import Document, ReadProgress, Skipped, Source
 
 Entry = Document | Skipped
 
@@ -54,7 +54,7 @@ class SourceLoader(QObject):
     """Reads the selection again whenever it changes."""
 
     started = Signal()
-    progressed = Signal(Reading)
+    progressed = Signal(ReadProgress)
     finished = Signal(str)  # With the error, if there was one.
 
     def __init__(self, worker: Worker, form: Form | None, parent: QObject) -> None:
@@ -100,9 +100,9 @@ class SourceLoader(QObject):
         self._job.start(steps, on_events=self._on_events, on_finished=self._on_finished)
         self.started.emit()
 
-    def _on_events(self, events: list[Reading | LoadedSources]) -> None:
+    def _on_events(self, events: list[ReadProgress | LoadedSources]) -> None:
         latest = events[-1]
-        if isinstance(latest, Reading):
+        if isinstance(latest, ReadProgress):
             self.progressed.emit(latest)
         else:
             self.loaded = latest
@@ -114,7 +114,7 @@ class SourceLoader(QObject):
 
 def load_sources(
     selection: SourceSelection, previous: LoadedSources
-) -> Steps[Reading | LoadedSources]:
+) -> Steps[ReadProgress | LoadedSources]:
     """Yield progress, and then the result. The file worker also bears the slow imports."""
     from engine.text.reading import read_sources
 
@@ -122,7 +122,7 @@ def load_sources(
     if entries is None:
         found: dict[Path, Entry] = {}
         for event in read_sources(selection.sources, verbatim=selection.verbatim):
-            if isinstance(event, Reading):
+            if isinstance(event, ReadProgress):
                 yield event
             else:
                 found.setdefault(event.path, event)  # A file chosen twice is listed once.

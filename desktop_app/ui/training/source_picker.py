@@ -12,7 +12,7 @@ from desktop_app.ui.dialogs import ask_open_paths
 from desktop_app.ui.training.source_preview import SourcePreview
 from desktop_app.ui.widgets import STRETCH, button, column, combo_box, group, label, named, row
 from engine.text.corpus import Form
-from engine.text.documents import Reading
+from engine.text.documents import ReadProgress
 
 FORM_LABELS: dict[Form, str] = {
     "text": "Continuous text",
@@ -112,7 +112,7 @@ class SourcePicker(QWidget):
         self._progress_bar.setRange(0, 0)
         self._update()
 
-    def _on_progressed(self, progress: Reading) -> None:
+    def _on_progressed(self, progress: ReadProgress) -> None:
         self._progress_bar.setRange(0, BAR_STEPS if progress.total and progress.done else 0)
         self._progress_bar.setValue(BAR_STEPS * progress.done // max(progress.total, 1))
 

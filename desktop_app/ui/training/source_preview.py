@@ -84,7 +84,7 @@ class SourcePreview(QWidget):
         self.add_folder_button = button("Add f&older…")
         self.remove_button = button("&Remove")
         self.excerpt = ReadOnlyText("Start of the text")
-        self.tidied = label(role="small", wrap=True)
+        self.cleaning_notes = label(role="small", wrap=True)
         self.encoding = combo_box("Encoding")
         self.encoding.setToolTip("If the letters look wrong, try another encoding")
         self.column = combo_box("Text column")
@@ -97,7 +97,7 @@ class SourcePreview(QWidget):
             self.table,
             row(self.add_files_button, self.add_folder_button, STRETCH, self.remove_button),
         )
-        text = column(self.excerpt, self.tidied, row(self.column, self.encoding))
+        text = column(self.excerpt, self.cleaning_notes, row(self.column, self.encoding))
         layout = row(files, text, spacing=14)
         layout.setStretch(0, 4)
         layout.setStretch(1, 5)
@@ -144,10 +144,10 @@ class SourcePreview(QWidget):
             return
         if isinstance(entry, Document):
             self.excerpt.setPlainText(entry.text[:EXCERPT_CHARACTERS])
-            self.tidied.setText(f"Tidied: {'; '.join(entry.tidied)}")
+            self.cleaning_notes.setText(f"Tidied: {'; '.join(entry.cleaning_notes)}")
         else:
             self.excerpt.setPlainText(entry.reason)
-        self.tidied.setVisible(isinstance(entry, Document) and bool(entry.tidied))
+        self.cleaning_notes.setVisible(isinstance(entry, Document) and bool(entry.cleaning_notes))
         self.column.clear()
         self.column.addItems(entry.columns)
         self.column.setVisible(bool(entry.columns))

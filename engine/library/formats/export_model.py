@@ -52,8 +52,8 @@ def to_export_model(loaded: LoadedModel, format_name: str) -> ExportModel:
     return ExportModel(
         config=config,
         weights=weights,
-        tokenizer=loaded.tokenizer.definition(),
-        eos_token_id=loaded.tokenizer.end if has_eos else None,
+        tokenizer=loaded.tokenizer.to_hf_json(),
+        eos_token_id=loaded.tokenizer.eos_id if has_eos else None,
         is_tuned=is_tuned,
     )
 

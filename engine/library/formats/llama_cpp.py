@@ -9,14 +9,14 @@ from engine.errors import UnderstudyError
 from engine.library.formats.export_model import ExportModel
 from engine.model.architectures import to_gguf
 from engine.model.config import GPTConfig
-from engine.text.tokenizer import WORDS
+from engine.text.tokenizer import SPLIT_PATTERN
 
 # llama.cpp cannot be given a pre-tokenizer, only the name of one that it knows.
 _PRE_TOKENIZERS = {
     ("ByteLevel",): "gpt-2",
     ("Digits", "ByteLevel"): "smollm",
-    (WORDS,): "qwen2",
-    ("Split", WORDS): "qwen2",  # Ours first sets the end of an item apart.
+    (SPLIT_PATTERN,): "qwen2",
+    ("Split", SPLIT_PATTERN): "qwen2",  # Ours first sets the end of an item apart.
 }
 
 # Without a template, chat programs wrap the prompt in ChatML, which these models never saw.

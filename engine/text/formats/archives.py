@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from engine.text.documents import Unreadable
+from engine.text.documents import UnreadableError
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -20,18 +20,18 @@ def detect_archive_format(archive: ZipFile) -> str:
     """Return "DOCX", "EPUB" or "ODT", and refuse any other archive."""
     names = set(archive.namelist())
     if any(entry.flag_bits & _ENCRYPTED_FLAG for entry in archive.infolist()):
-        raise Unreadable(PASSWORD_PROTECTED)
+        raise UnreadableError(PASSWORD_PROTECTED)
     if any(name.startswith("word/") for name in names) and "[Content_Types].xml" in names:
         return "DOCX"
     if "META-INF/container.xml" in names:
         return "EPUB"
     if "mimetype" in names and b"opendocument.text" in _read_head(archive, "mimetype"):
         if b"encryption-data" in _read_head(archive, "META-INF/manifest.xml"):
-            raise Unreadable(PASSWORD_PROTECTED)
+            raise UnreadableError(PASSWORD_PROTECTED)
         return "ODT"
     if "xl/workbook.xml" in names or "content.xml" in names:
-        raise Unreadable("is a spreadsheet or a presentation: save it as CSV or PDF first")
-    raise Unreadable("is an archive, not a document: unpack it, or export its text")
+        raise UnreadableError("is a spreadsheet or a presentation: save it as CSV or PDF first")
+    raise UnreadableError("is an archive, not a document: unpack it, or export its text")
 
 
 def unpacked_text_size(archive: ZipFile) -> int:

@@ -9,10 +9,10 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from engine.text.documents import Unreadable, add_note, pluralise
+from engine.text.documents import UnreadableError, add_note, pluralise
 from engine.text.formats.tables import TableRow, is_column_name, is_writing
-from engine.text.signs import ends_sentence, fraction, quantile
-from engine.text.work import split_sections
+from engine.text.heuristics import ends_sentence, fraction, quantile
+from engine.text.progress import split_sections
 
 _Cells = list[str]  # One row.
 _Dialect = dict[str, Any]  # Keyword arguments for `csv.reader`.
@@ -71,7 +71,7 @@ def _parse(text: str, dialect: _Dialect) -> Iterator[_Cells]:
             line_number = reader.line_num + 1
     except csv.Error as error:
         cause = f"has a stray quotation mark in the row at line {line_number}"
-        raise Unreadable(cause) from error
+        raise UnreadableError(cause) from error
 
 
 def _sniff_dialect(text: str) -> tuple[_Dialect, int]:
@@ -83,7 +83,7 @@ def _sniff_dialect(text: str) -> tuple[_Dialect, int]:
     best_score = 0.0
     for dialect in _DIALECTS:
         rows: list[_Cells] = []
-        with suppress(Unreadable):  # The rows before the error are kept.
+        with suppress(UnreadableError):  # The rows before the error are kept.
             rows.extend(islice(_parse(text, dialect), _SAMPLE_ROWS))
         consistency, column_count = _measure_consistency(rows)
         score = consistency * len(rows) ** 0.1  # A dialect that failed early has proved less.
@@ -94,7 +94,7 @@ def _sniff_dialect(text: str) -> tuple[_Dialect, int]:
         return best
     try:
         list(islice(_parse(text, _ONE_COLUMN), _SAMPLE_ROWS))
-    except Unreadable:
+    except UnreadableError:
         return _ONE_COLUMN_UNQUOTED, 1
     return _ONE_COLUMN, 1
 

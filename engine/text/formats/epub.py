@@ -6,10 +6,10 @@ import posixpath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from engine.text.decoding import decode
-from engine.text.documents import Unreadable, add_note, pluralise
+from engine.text.charsets import decode
+from engine.text.documents import UnreadableError, add_note, pluralise
 from engine.text.formats.html import read_html
-from engine.text.work import WithProgress, scale_progress
+from engine.text.progress import WithProgress, scale_progress
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -22,7 +22,7 @@ def read_epub(archive: ZipFile, notes: list[str]) -> WithProgress[str]:
         encryption = _parse_xml(archive, "META-INF/encryption.xml")
         encrypted = encryption.iterfind(".//{*}CipherReference")
         if any(unquote(reference.get("URI", "")) in spine for reference in encrypted):
-            raise Unreadable("is locked by its seller’s copy protection (DRM)")
+            raise UnreadableError("is locked by its seller’s copy protection (DRM)")
     present = [name for name in spine if name in names]
     if len(present) < len(spine):
         add_note(notes, "Left out " + pluralise(len(spine) - len(present), "missing chapter"))

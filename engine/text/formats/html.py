@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from engine.text.work import WithProgress, split_sections
+from engine.text.progress import WithProgress, split_sections
 
 _SCENE_BREAK = "\n\n* * *\n\n"  # Stands for <hr>.
 

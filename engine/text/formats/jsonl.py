@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from engine.text.decoding import fix_surrogates
-from engine.text.documents import Unreadable, add_note, pluralise
+from engine.text.charsets import fix_surrogates
+from engine.text.documents import UnreadableError, add_note, pluralise
 from engine.text.formats.tables import TableRow
-from engine.text.work import split_sections
+from engine.text.progress import split_sections
 
 
 def is_json_lines(text: str) -> bool:
@@ -46,7 +46,7 @@ def _parse_lines(text: str, notes: list[str], *, first_error_line: int) -> Itera
                 valid_lines += 1
                 yield value
     if damaged_lines > valid_lines:
-        raise Unreadable(f"is damaged: it is not valid JSON at line {first_error_line}")
+        raise UnreadableError(f"is damaged: it is not valid JSON at line {first_error_line}")
     if damaged_lines:
         add_note(notes, f"Left out {pluralise(damaged_lines, 'damaged line')}")
 

@@ -5,8 +5,8 @@ import re
 from engine.text.cleaning import clean_characters
 from engine.text.documents import add_note
 from engine.text.formats.html import read_html
+from engine.text.progress import WithProgress, run_to_completion, split_sections
 from engine.text.unwrapping import UNWRAPPED_NOTE, unwrap
-from engine.text.work import WithProgress, run_to_completion, split_sections
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n[\w-]+ ?[:=].*\n(?:.*\n){0,60}?(?:\1|\.\.\.)\n")
 _MARKUP = re.compile(r"[*_`#<>\[|\\~]|&\w+;|^ *(?:[-+=]|\d+[.)] )", re.MULTILINE)

@@ -4,10 +4,10 @@ import io
 import re
 from pathlib import Path
 
-from engine.text.decoding import fix_surrogates
+from engine.text.charsets import fix_surrogates
 from engine.text.documents import add_note
-from engine.text.signs import display_width, ends_sentence, fraction, quantile, sample_evenly
-from engine.text.work import WithProgress
+from engine.text.heuristics import display_width, ends_sentence, fraction, quantile, sample_evenly
+from engine.text.progress import WithProgress
 
 _ANNOTATIONS_NOTE = "Left out footnotes and comments"
 _PARAGRAPHS_PER_STEP = 200

@@ -9,11 +9,11 @@ from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine.text.documents import Unreadable, add_note, pluralise
+from engine.text.documents import UnreadableError, add_note, pluralise
 from engine.text.formats.archives import PASSWORD_PROTECTED
 from engine.text.formats.pdf_layout import PdfLine, reflow, remove_headers_footers
+from engine.text.progress import WithProgress
 from engine.text.unwrapping import UNWRAPPED_NOTE
-from engine.text.work import WithProgress
 
 _PDFIUM_LOCK = threading.Lock()  # PDFium crashes if two threads enter it, even for different files.
 _HYPHENS = "\x02\xad\ufffe"  # PDFium's marks for a hyphen that ends a line.
@@ -42,7 +42,7 @@ class _CharBox(NamedTuple):
 def read_pdf(path: Path, notes: list[str]) -> WithProgress[str]:
     pages = yield from _read_pages(path)
     if not any(pages):
-        raise Unreadable("is a scan with no text layer: run it through text recognition (OCR)")
+        raise UnreadableError("is a scan with no text layer: run it through text recognition (OCR)")
     blank_pages = pages.count([])
     if blank_pages:
         add_note(notes, f"Found no text on {pluralise(blank_pages, 'page')}")
@@ -66,7 +66,7 @@ def _read_pages(path: Path) -> WithProgress[list[list[PdfLine]]]:
                 page_count = len(document)
         except pypdfium2.PdfiumError as error:
             if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):
-                raise Unreadable(PASSWORD_PROTECTED) from error
+                raise UnreadableError(PASSWORD_PROTECTED) from error
             raise
         try:
             pages = []

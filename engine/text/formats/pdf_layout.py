@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from engine.text.signs import (
-    WIDE,
+from engine.text.heuristics import (
+    CJK,
     ends_sentence,
     fraction,
     is_mid_sentence,
@@ -128,7 +128,7 @@ def _find_wrapped_lines(lines: list[PdfLine], spacing: float) -> set[int]:
 
     full: set[int] = set()
     for index, (line, next_line) in enumerate(pairwise(lines)):
-        is_short = len(line.text) <= 24 and not WIDE.search(line.text[10:])
+        is_short = len(line.text) <= 24 and not CJK.search(line.text[10:])
         if is_short or _has_gap(line, next_line, spacing) or _BULLET.match(next_line.text):
             continue
         column_width = columns[index].right - columns[index].left
@@ -147,7 +147,7 @@ def _find_wrapped_lines(lines: list[PdfLine], spacing: float) -> set[int]:
 
 
 def _first_word_width(line: PdfLine) -> float:
-    word = line.text[:1] if WIDE.match(line.text) else line.text.split()[0]
+    word = line.text[:1] if CJK.match(line.text) else line.text.split()[0]
     return (line.right - line.left) * (len(word) + 1) / len(line.text)
 
 

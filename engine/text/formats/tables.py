@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
+from engine.text.charsets import normalise_line_ends
 from engine.text.cleaning import clean_characters
-from engine.text.decoding import normalise_line_ends
-from engine.text.documents import Unreadable, add_note, pluralise
-from engine.text.work import WithProgress
+from engine.text.documents import UnreadableError, add_note, pluralise
+from engine.text.progress import WithProgress
 
 TableRow = dict[str, str]  # A row's cells, by the names of their columns.
 
@@ -96,7 +96,7 @@ def _choose_column(sample: Mapping[str, Sequence[str]], requested: str | None) -
                 return name
         raise _choice_needed(f"has no column “{requested}”", names)
     if not names:
-        raise Unreadable("is a table with no text in it")
+        raise UnreadableError("is a table with no text in it")
     if len(names) == 1:
         return names[0]
 
@@ -117,8 +117,8 @@ def _choose_column(sample: Mapping[str, Sequence[str]], requested: str | None) -
     raise _choice_needed("has several columns that could be the text", names)
 
 
-def _choice_needed(cause: str, names: tuple[str, ...]) -> Unreadable:
+def _choice_needed(cause: str, names: tuple[str, ...]) -> UnreadableError:
     listed = ", ".join(f"“{name}”" for name in names[:_MAX_NAMES_LISTED])
     if len(names) > _MAX_NAMES_LISTED:
         listed += ", …"
-    return Unreadable(f"{cause}: choose one of {listed}", columns=names)
+    return UnreadableError(f"{cause}: choose one of {listed}", columns=names)

@@ -9,7 +9,7 @@ from engine.bases.store import install_base
 from engine.errors import UnderstudyError
 from engine.model.kv_cache import KVCache
 from engine.model.weights import from_state_dict
-from engine.text.corpus import END
+from engine.text.corpus import EOS
 from tests.references import TEXTS, assert_transformers_agrees, tokens
 from tests.tiny_bases import make_base
 
@@ -36,11 +36,11 @@ def test_a_base_gives_the_logits_of_transformers_with_or_without_a_cache(
     torch.testing.assert_close(model.next_logits(ids[:, -1:], cache), model(ids)[:, -1])
 
 
-@pytest.mark.parametrize("text", [*TEXTS, f"one{END}two{END}{END}", "a <|end|> in a text", ""])
+@pytest.mark.parametrize("text", [*TEXTS, f"one{EOS}two{EOS}{EOS}", "a <|end|> in a text", ""])
 def test_its_tokens_spell_the_text_and_only_nul_ends_an_item(tiny_base, text):
     *_, tokenizer = read_folder(tiny_base)
     ids = tokenizer.encode(text).tolist()
-    assert tokenizer.decode(ids) == text and ids.count(tokenizer.end) == text.count(END)
+    assert tokenizer.decode(ids) == text and ids.count(tokenizer.eos_id) == text.count(EOS)
 
 
 def described(**changes):

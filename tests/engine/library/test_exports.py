@@ -15,7 +15,7 @@ from engine.library.shelf import Library
 from engine.library.vocabulary import describe_vocabulary
 from engine.settings import EXPORT_FORMATS, TrainingSettings
 from engine.text import tokenizer
-from engine.text.corpus import END, Corpus
+from engine.text.corpus import EOS, Corpus
 from engine.training.run import resume, train
 from engine.writing.writer import Writer
 from tests.references import assert_hf_export_is_faithful, assert_llama_cpp_agrees, llama_server
@@ -151,7 +151,9 @@ def test_no_export_spells_out_a_long_word_that_a_list_repeats(tmp_path, format_n
 
 def test_what_an_export_shows_is_said_truly(model_name, make, monkeypatch):
     said = describe_vocabulary(path := Library().find(model_name))
-    words = {each.decode(errors="ignore").strip() for each in load_model(path).tokenizer.spellings}
+    words = {
+        each.decode(errors="ignore").strip() for each in load_model(path).tokenizer.token_bytes
+    }
     examples = re.findall("“(.+?)”", said)
     assert examples and set(examples) <= words and len(examples[0]) == max(map(len, words))
     assert "anew" not in said
@@ -161,7 +163,7 @@ def test_what_an_export_shows_is_said_truly(model_name, make, monkeypatch):
 
 
 def as_list(items):
-    return Corpus((END.join(items) + END).encode(), "lines", (("list.txt", 0),), len(items))
+    return Corpus((EOS.join(items) + EOS).encode(), "lines", (("list.txt", 0),), len(items))
 
 
 @pytest.mark.real

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from engine.errors import UnderstudyError
-from engine.files import write_atomically
+from engine.files import atomic_write_bytes
 from engine.library.importing import import_model
 from engine.library.model_file import load_model, save_model
 from engine.library.record import read_record
@@ -103,15 +103,15 @@ def test_a_full_disk_leaves_the_earlier_save_whole(tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     path = tmp_path / "saves" / "story.txt"
-    write_atomically(path, b"earlier")
+    atomic_write_bytes(path, b"earlier")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(UnderstudyError, match=r"story\.txt.*No space left"):
-        write_atomically(path, b"later")
+        atomic_write_bytes(path, b"later")
     assert path.read_bytes() == b"earlier" and list(path.parent.iterdir()) == [path]
 
 
 def test_what_a_killed_save_left_is_removed_once_it_is_old(tmp_path):
     old, fresh = (tmp_path / f".understudy-{digit * 12}.tmp" for digit in "01")
     old.mkdir(), fresh.mkdir(), os.utime(old, (0, 0))
-    write_atomically(tmp_path / "story.txt", b"text")
+    atomic_write_bytes(tmp_path / "story.txt", b"text")
     assert fresh.exists() and not old.exists()

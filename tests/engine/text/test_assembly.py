@@ -6,7 +6,7 @@ import pytest
 
 from engine.errors import UnderstudyError
 from engine.text.assembly import assemble, printable
-from engine.text.corpus import END
+from engine.text.corpus import EOS
 from engine.text.documents import Document
 from engine.text.forms import guess_form
 
@@ -30,7 +30,7 @@ def documents(*texts, name="{}.txt"):
 
 
 def items(corpus):
-    *found, rest = corpus.data.decode().split(END)
+    *found, rest = corpus.data.decode().split(EOS)
     assert not rest
     return found
 
@@ -91,7 +91,7 @@ def test_any_form_can_be_forced():
     names = documents("\n".join(NAMES))
     story = documents(STORY)
     assert items(assemble(names, form="blocks")) == NAMES
-    assert END.encode() not in assemble(names, form="text").data
+    assert EOS.encode() not in assemble(names, form="text").data
     assert assemble(names, verbatim=True).data.decode() == names[0].text
     assert items(assemble(story, form="lines")) == STORY.split("\n\n")
     assert items(assemble(story, form="blocks")) == STORY.split("\n\n")

@@ -6,8 +6,8 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from engine.text.cleaning import clean_text
-from engine.text.signs import count_words
-from engine.text.work import run_to_completion
+from engine.text.heuristics import count_words
+from engine.text.progress import run_to_completion
 
 STORY = (Path(__file__).parents[2] / "inputs/same-story/expected.txt").read_text("utf-8").strip()
 PARAGRAPHS = STORY.split("\n\n")
@@ -107,7 +107,7 @@ def test_gutenberg_boilerplate_goes_and_the_writing_around_it_stays():
 
 
 def test_a_text_of_many_sections_is_cleaned_like_a_short_one(monkeypatch):
-    monkeypatch.setattr("engine.text.work.SECTION_CHARACTERS", 2000)
+    monkeypatch.setattr("engine.text.progress.SECTION_CHARACTERS", 2000)
     assert cleaned(wrapped(PARAGRAPHS * 30, 70)) == "\n\n".join(PARAGRAPHS * 30)
 
 

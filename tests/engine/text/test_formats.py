@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from engine.text import extraction
-from engine.text.documents import Reading, Source
+from engine.text.documents import ReadProgress, Source
 from engine.text.reading import read_sources
 
 STORIES = Path(__file__).parents[2] / "inputs/same-story"
@@ -19,7 +19,7 @@ def read(tmp_path):
     def read(name, content):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
         events = read_sources([Source(tmp_path / name)])
-        return next(event for event in events if not isinstance(event, Reading))
+        return next(event for event in events if not isinstance(event, ReadProgress))
 
     return read
 
@@ -108,7 +108,7 @@ def test_odt_leaves_out_notes_and_deletions_and_says_so(read):
     content = start + body + rest[rest.index("</office:text>") :]
     document = read("a.odt", repacked("story.odt", {"content.xml": content}))
     assert document.text == "Whales\n\nOne,\n  two."
-    assert document.tidied == ("Left out footnotes and comments",)
+    assert document.cleaning_notes == ("Left out footnotes and comments",)
 
 
 def test_rtf_code_pages_emoji_links_and_breaks(read):

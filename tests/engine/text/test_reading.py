@@ -7,7 +7,7 @@ import pytest
 
 from engine.errors import UnderstudyError
 from engine.text import reading
-from engine.text.documents import Document, Reading, Skipped, Source
+from engine.text.documents import Document, ReadProgress, Skipped, Source
 from engine.text.reading import ENCODINGS, read_sources, read_verbatim
 
 INPUTS = Path(__file__).parents[2] / "inputs"
@@ -17,7 +17,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="Needs links and pipe
 
 def read(path, *, verbatim=False, **overrides):
     events = read_sources([Source(path, **overrides)], verbatim=verbatim)
-    return [event for event in events if not isinstance(event, Reading)]
+    return [event for event in events if not isinstance(event, ReadProgress)]
 
 
 @pytest.mark.parametrize("path", sorted((INPUTS / "same-story").iterdir()), ids=lambda p: p.name)
@@ -63,7 +63,7 @@ def test_old_encodings_are_detected(text, codec, tmp_path):
 def test_the_user_can_choose_any_encoding(tmp_path):
     (tmp_path / "a").write_bytes(b"caf\xe9")
     assert read(tmp_path, encoding="cp1251")[0].text == "cafй"
-    assert read(tmp_path, encoding="utf-8")[0].tidied == ("Found 1 unreadable character",)
+    assert read(tmp_path, encoding="utf-8")[0].cleaning_notes == ("Found 1 unreadable character",)
     assert "not an encoding" in read(tmp_path, encoding="klingon")[0].reason
     assert all(read(tmp_path, encoding=codec)[0].encoding == codec for _, codec in ENCODINGS)
 
@@ -118,13 +118,17 @@ def test_too_much_text_is_refused_before_any_is_read(tmp_path, monkeypatch):
     for name in "ab":
         (tmp_path / name).write_text(name * 1000)
     with pytest.raises(UnderstudyError, match="more than 1 GB"):
-        next(event for event in read_sources([Source(tmp_path)]) if not isinstance(event, Reading))
+        next(
+            event
+            for event in read_sources([Source(tmp_path)])
+            if not isinstance(event, ReadProgress)
+        )
 
 
 def test_progress_rises_inside_a_large_file(tmp_path):
     (tmp_path / "a").write_text(f"{STORY}\n\n" * 2000, "utf-8")
     events = read_sources([Source(tmp_path / "a")])
-    fractions = [e.done / e.total for e in events if isinstance(e, Reading) and e.total]
+    fractions = [e.done / e.total for e in events if isinstance(e, ReadProgress) and e.total]
     assert fractions == sorted(fractions)
     assert len(set(fractions)) > 10
     assert fractions[-1] == 1

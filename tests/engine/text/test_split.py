@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.text.corpus import END, Corpus
+from engine.text.corpus import EOS, Corpus
 from engine.text.folding import chunks, fold_span
 from engine.text.split import split_corpora
 from engine.text.words import fold
@@ -40,7 +40,7 @@ def scored(split):
 
 def leakage(split):
     """The fraction of the scored word bigrams that stand in the training text."""
-    training = fold("".join(split.training(EVERYTHING)))
+    training = fold("".join(split.training_text(EVERYTHING)))
     bigrams = [fold(first + second) for first, second in pairwise(scored(split).split())]
     leaked = [bigram for bigram in bigrams if bigram in training]
     return len(leaked) / len(bigrams)
@@ -51,7 +51,7 @@ def leakage(split):
 )
 def test_nothing_is_lost_or_used_twice(text):
     split = split_corpora([corpus(text)])
-    assert sorted("".join(split.training(EVERYTHING) + held_out(split))) == sorted(text)
+    assert sorted("".join(split.training_text(EVERYTHING) + held_out(split))) == sorted(text)
     assert split.held_out
     assert not split.has_leakage
 
@@ -59,7 +59,7 @@ def test_nothing_is_lost_or_used_twice(text):
 def test_held_out_text_and_a_sample_both_come_from_all_over():
     text = " ".join(words(30_000, number, letter) for number, letter in enumerate("abcde"))
     split = split_corpora([corpus(text)])
-    training = "".join(split.training(200_000))
+    training = "".join(split.training_text(200_000))
     assert set("".join(held_out(split))) >= set("abcde")
     assert set(training) >= set("abcde")
     assert 150_000 < len(training) < 250_000
@@ -76,7 +76,7 @@ def test_drafts_count_once_and_never_straddle_the_split(seed, count, changed):
     assert len(scored(split).split()) > 60
     assert not split.has_leakage
     assert split.distinct_bytes == pytest.approx(len(story), rel=0.25)
-    training = " ".join(split.training(EVERYTHING)).split()
+    training = " ".join(split.training_text(EVERYTHING)).split()
     assert len(training) > 0.85 * 2000 * count
     assert {len(word) for word in training} == {5}
 
@@ -85,7 +85,7 @@ def test_drafts_count_once_and_never_straddle_the_split(seed, count, changed):
 def test_a_refrain_stays_in_training_and_out_of_the_score(verse):
     verses = [f"{words(verse, number)}\n\n{REFRAIN}\n\n" for number in range(200)]
     split = split_corpora([corpus("".join(verses))])
-    training = split.training(EVERYTHING)
+    training = split.training_text(EVERYTHING)
     assert "".join(training).count(REFRAIN) > 160
     assert not split.has_leakage
     assert sum(map(len, training)) > 0.85 * sum(map(len, verses))
@@ -98,7 +98,7 @@ def test_one_sentence_over_and_over_is_reported_as_leakage():
     split = split_corpora([corpus(text)])
     assert split.has_leakage
     assert split.held_out
-    assert sum(map(len, split.training(EVERYTHING))) > 0.99 * len(text)
+    assert sum(map(len, split.training_text(EVERYTHING))) > 0.99 * len(text)
 
 
 @pytest.mark.parametrize("changed", [0, 0.08])
@@ -116,9 +116,9 @@ def test_added_text_holds_out_nothing_that_was_trained_on(changed):
 
 def test_items_are_held_out_whole_with_their_copies():
     items = words(2000, 0).split()
-    split = split_corpora([corpus(END.join(items * 2) + END, "lines")])
-    unseen = {item.removesuffix(END) for item in held_out(split)}
-    training = set("".join(split.training(EVERYTHING)).split(END)) - {""}
+    split = split_corpora([corpus(EOS.join(items * 2) + EOS, "lines")])
+    unseen = {item.removesuffix(EOS) for item in held_out(split)}
+    training = set("".join(split.training_text(EVERYTHING)).split(EOS)) - {""}
     assert len(unseen) > 50
     assert not unseen & training
     assert unseen | training == set(items)
@@ -127,7 +127,7 @@ def test_items_are_held_out_whole_with_their_copies():
 def test_the_drafts_of_a_poem_are_held_out_with_it_and_count_once():
     poems = [words(60, number) for number in range(100)]
     drafts = [revised(poem, seed) for seed in range(4) for poem in poems]
-    split = split_corpora([corpus(END.join(drafts) + END, "blocks")])
+    split = split_corpora([corpus(EOS.join(drafts) + EOS, "blocks")])
     assert leakage(split) < 0.02
     assert len(split.held_out) > 3
     assert split.distinct_bytes == pytest.approx(sum(map(len, poems)), rel=0.15)
@@ -135,8 +135,8 @@ def test_the_drafts_of_a_poem_are_held_out_with_it_and_count_once():
 
 def test_items_made_from_one_template_are_not_drafts():
     items = [f"Never lend a ladder, a lamp or a boat to the man from {n}" for n in range(500)]
-    split = split_corpora([corpus(END.join(items) + END, "lines")])
-    assert "".join(split.training(EVERYTHING)).count(END) + len(split.held_out) == 500
+    split = split_corpora([corpus(EOS.join(items) + EOS, "lines")])
+    assert "".join(split.training_text(EVERYTHING)).count(EOS) + len(split.held_out) == 500
 
 
 @given(st.text(), st.integers(1, 9))

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.text.documents import Reading, Source
+from engine.text.documents import ReadProgress, Source
 from engine.text.reading import read_sources
 
 LISTS = Path(__file__).parents[2] / "inputs/lists"
@@ -16,7 +16,7 @@ def read(tmp_path):
     def read(text, name="posts.csv", column=None):
         (tmp_path / name).write_text(text, "utf-8")
         events = read_sources([Source(tmp_path / name, column=column)])
-        return next(event for event in events if not isinstance(event, Reading))
+        return next(event for event in events if not isinstance(event, ReadProgress))
 
     return read
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from engine.device import CPU
 from engine.probe import Throughput
 from engine.settings import PRESETS, TrainingSettings
-from engine.text.tokenizer import SubwordTokenizer
+from engine.text.tokenizer import BPETokenizer
 from engine.training.data import DataLoader, TextStats, TokenizedData
 from engine.training.plan import Budget, PlanInputs
 from engine.training.scoring import item_windows, windows
@@ -62,7 +62,7 @@ def batches(tokens, tokenizer, is_list=False, **changes):
 
 
 def test_an_epoch_predicts_every_token_once():
-    source = batches(np.arange(256, dtype=np.int32), SubwordTokenizer([]))
+    source = batches(np.arange(256, dtype=np.int32), BPETokenizer([]))
     targets = [
         source.batch(step, 8 if step < 2 else 16).tokens[:, 1:].flatten() for step in range(4)
     ]
@@ -72,7 +72,7 @@ def test_an_epoch_predicts_every_token_once():
 def test_bpe_dropout_and_shuffled_items_still_spell_the_text():
     items = [f"item number {number}" for number in range(300)]
     text = "\0".join(items) + "\0"
-    tokenizer = SubwordTokenizer.learn([text], 280)
+    tokenizer = BPETokenizer.train([text], 280)
     source = batches(tokenizer.encode(text), tokenizer, is_list=True, bpe_dropout=0.3)
     rows = [
         tokenizer.decode(row)

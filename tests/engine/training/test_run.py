@@ -234,7 +234,7 @@ def test_text_in_another_script_is_learned_and_the_first_is_kept(prose, preset):
     added = Corpus(russian.encode(), "text", (("ru.txt", 0),), 2500)
     list(resume("Both", added, replace(settings, steps=150)))
     after = load_model(first.path)
-    assert after.tokenizer.spellings[: len(before.tokenizer)] == before.tokenizer.spellings
+    assert after.tokenizer.token_bytes[: len(before.tokenizer)] == before.tokenizer.token_bytes
 
     def score(saved, text):
         return score_text(saved.model, saved.tokenizer, text).bits_per_byte

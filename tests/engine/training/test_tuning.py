@@ -13,7 +13,7 @@ from engine.model.kernels import Precision
 from engine.model.lora import add_lora, set_precision
 from engine.model.weights import from_state_dict
 from engine.settings import TrainingSettings, WritingSettings
-from engine.text.corpus import END, Corpus
+from engine.text.corpus import EOS, Corpus
 from engine.training import tuning
 from engine.training.run import resume, train
 from engine.writing.writer import Writer
@@ -93,7 +93,7 @@ def test_the_gradients_are_those_of_transformers(tiny_base, precision):
 
 def test_a_list_can_be_tuned(settings):
     items = [f"{a} {b}" for a in ("name", "type", "value", "code") for b in range(40)]
-    corpus = Corpus((END.join(items) + END).encode(), "lines", (("list.txt", 0),), 320)
+    corpus = Corpus((EOS.join(items) + EOS).encode(), "lines", (("list.txt", 0),), 320)
     *_, trained = train(corpus, "List", replace(settings, steps=60))
     events = Writer(trained.path).write("", WritingSettings(count=3, seed=0, longest_item=200))
     written = [event.text for event in events if isinstance(event, Piece)]

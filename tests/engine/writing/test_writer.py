@@ -12,7 +12,7 @@ from engine.events import Notice, Piece, Written
 from engine.library.model_file import load_model
 from engine.library.shelf import Library
 from engine.settings import TrainingSettings, WritingSettings
-from engine.text.corpus import END, Corpus
+from engine.text.corpus import EOS, Corpus
 from engine.training.run import train
 from engine.training.scoring import score_text
 from engine.writing.decoder import generate
@@ -40,7 +40,7 @@ def writer(trained_library):
 
 @pytest.fixture(scope="module")
 def lister(tmp_path_factory):
-    corpus = Corpus((END.join(TOWNS) + END).encode(), "lines", (("towns.txt", 0),), len(TOWNS))
+    corpus = Corpus((EOS.join(TOWNS) + EOS).encode(), "lines", (("towns.txt", 0),), len(TOWNS))
     library = Library(tmp_path_factory.mktemp("lists"))
     *_, trained = train(corpus, "Towns", TrainingSettings(steps=150, seed=0), library=library)
     return Writer(trained.path)

@@ -8,7 +8,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Chinese and Japanese, with their punctuation: no spaces, and two columns a character.
-WIDE = re.compile("[\u2e80-\u2fdf\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f\U00020000-\U0003ffff]+")
+CJK = re.compile("[\u2e80-\u2fdf\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f\U00020000-\U0003ffff]+")
 SENTENCE_ENDS = frozenset(".!?…。！？．؟۔।॥։።။។")
 _CLAUSE_ENDS = frozenset(",;:—–，、；：،؛")
 _OPENING_MARKS = "\"'‘“„‚«»‹([_*¿¡「『（"
@@ -85,7 +85,7 @@ def count_words(text: str) -> int:
     data = text.encode()
     cjk_characters = 0
     if any(byte in data for byte in _CJK_LEAD_BYTES):
-        without_cjk, spaces_added = WIDE.subn(" ", text)
+        without_cjk, spaces_added = CJK.subn(" ", text)
         cjk_characters = len(text) - len(without_cjk) + spaces_added
         data = without_cjk.encode()
     # Counting where words start is several times faster than making a list of them.

@@ -2,7 +2,7 @@
 
 import codecs
 
-from engine.text.documents import Unreadable, add_note, pluralise
+from engine.text.documents import UnreadableError, add_note, pluralise
 
 # What the user can choose from: a label, and the name of its codec.
 ENCODINGS = (
@@ -39,7 +39,7 @@ _MEDIA_NAMES = {
 
 
 def detect_encoding(data: bytes) -> str:
-    """Guess the name of the codec, or raise `Unreadable` if the data is not text."""
+    """Guess the name of the codec, or raise `UnreadableError` if the data is not text."""
     import chardet
 
     # By default chardet stops early, and misreads a file whose first accent comes late.
@@ -47,7 +47,7 @@ def detect_encoding(data: bytes) -> str:
     if guess["encoding"] is None:
         media_type = str(guess["mime_type"]).partition("/")[0]
         description = _MEDIA_NAMES.get(media_type, "a binary or damaged file")
-        raise Unreadable(f"is {description}, not text")
+        raise UnreadableError(f"is {description}, not text")
     return guess["encoding"]
 
 
@@ -59,7 +59,7 @@ def decode(data: bytes, encoding: str | None, notes: list[str]) -> tuple[str, st
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removeprefix(codecs.BOM_UTF8)
         text = data.decode(codec, errors="replace")
     except LookupError:
-        raise Unreadable(f"cannot be read as “{encoding}”, which is not an encoding") from None
+        raise UnreadableError(f"cannot be read as “{encoding}”, which is not an encoding") from None
     if codec == "utf-7":
         text = fix_surrogates(text)
     if "\ufffd" in text:

@@ -3,8 +3,6 @@
 from collections.abc import Generator, Iterator
 from typing import TypeVar
 
-from engine.text.documents import Unreadable as Unreadable
-
 T = TypeVar("T")
 WithProgress = Generator[float, None, T]  # Yields the fraction done, and returns the result.
 
