@@ -60,9 +60,8 @@ class TrainingLoop:
         set_thread_count(weights, deterministic=deterministic)
         for event in self._clock.time(self._train()):
             yield event
-            set_thread_count(
-                weights, deterministic=deterministic
-            )  # Writing may have had its turn meanwhile.
+            # Writing may have had its turn meanwhile.
+            set_thread_count(weights, deterministic=deterministic)
 
     def _train(self) -> Iterator[TrainingEvent]:
         state = self._state

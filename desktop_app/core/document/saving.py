@@ -53,10 +53,8 @@ def _write_in_place(path: Path, data: bytes) -> None:
         try:
             _overwrite(path, old)
         except OSError:
-            message = (
-                f"{save_error_message(path, error)} Its old text is in “{backup.name}”, beside it."
-            )
-            raise UnderstudyError(message) from error
+            advice = f"Its old text is in “{backup.name}”, beside it."
+            raise UnderstudyError(f"{save_error_message(path, error)} {advice}") from error
         backup.unlink()
         raise
     with suppress(OSError):  # The save has worked, even if a scanner holds on to the backup.
