@@ -163,9 +163,7 @@ class Library:
     ) -> Iterator[Path]:
         """Lock `source` and the path for `name`, and give that path."""
         target = self.check_name(name, renamed)
-        is_same_name = _normalised(name) == _normalised(
-            source.stem
-        )  # Then both have the same lock.
+        is_same_name = _normalised(name) == _normalised(source.stem)  # Then they share a lock.
         with (
             _reporting_errors(verb, source),
             self.hold(source),

@@ -42,6 +42,8 @@ def launch(
         window.state.shut_down()
         window.hide()
         window.deleteLater()
+    # Offscreen, the clipboard outlives Python, and crashes when it frees data that Python made.
+    QApplication.clipboard().clear()
 
 
 @pytest.fixture
