@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,14 @@ class Copied:
 @dataclass(frozen=True)
 class Searching:
     """Nothing to show yet. It gives the consumer a chance to stop."""
+
+
+@dataclass(frozen=True)
+class Loading(Searching):
+    """How far a wait before the first word has come. Only the first use of a base converts it."""
+
+    stage: Literal["converting", "loading", "reading"]
+    fraction: float
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ EXTENTS = ("length", "sentence", "paragraph", "endless")
 EXPORT_FORMATS = ("understudy", "hf", "gguf")
 DEFAULT_SECONDS = 60.0
 LONGEST_CONTEXT = 65_536
+STRONGEST_VOICE = 3
 FULL_SIZE = {"layers": 12, "heads": 12, "width": 768, "context": 1024}
 
 
@@ -76,6 +77,8 @@ class WritingSettings:
     avoid_copying: bool = False
     seed: int | None = None
     longest_item: int | None = None
+    voice: float = 1.0  # For a tuned model, the strength of its tuning. 0 is the untouched base.
+    new_words: bool = False  # Lets prose from scratch spell words that it has never read.
 
     def __post_init__(self) -> None:
         _require("length", self.length, 1)
@@ -88,3 +91,4 @@ class WritingSettings:
         require_choice("extent", self.extent, EXTENTS)
         _require("seed", self.seed, 0, 2**63 - 1)
         _require("longest item", self.longest_item, 1)
+        _require("voice", self.voice, 0, STRONGEST_VOICE)

@@ -102,6 +102,8 @@ def _add_writing_options(write: argparse.ArgumentParser) -> None:
     write.add_argument("--longest-item", type=int, metavar="CHARACTERS")
     write.add_argument("--stop", default="", metavar="TEXT", help="end just before this text")
     write.add_argument("--avoid-copying", action="store_true", help="of the training text")
+    write.add_argument("--new-words", action="store_true", help="let prose from scratch invent")
+    write.add_argument("--voice", type=float, default=defaults.voice, metavar="STRENGTH")
     sampling = write.add_argument_group("sampling")
     sampling.add_argument("--top-k", type=int, metavar="K", help="only the K likeliest tokens")
     for name, metavar, about in (

@@ -6,12 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.files import data_directory
-from engine.text.corpus import EOS, Corpus
 
 CAUTION = "A base learned from the web, so it can write things that your text never would."
-
-# Together they make a fifth of English prose, and almost none of any other language.
-_ENGLISH = frozenset(b"the and of that with you it his her she have this not but they".split())
 
 
 @dataclass(frozen=True)
@@ -31,6 +27,11 @@ def stored_path(identity: str) -> Path:
     return data_directory() / "bases" / f"{identity}.safetensors"
 
 
+def quantised_path(identity: str) -> Path:
+    """Return a base's int8 copy, for writing. It is made again from the stored one if it goes."""
+    return stored_path(identity).with_suffix(".int8")
+
+
 @dataclass(frozen=True)
 class BaseInfo:
     title: str
@@ -39,6 +40,7 @@ class BaseInfo:
     repository: str
     revision: str
     files: tuple[RemoteFile, ...]
+    family: str = ""  # Bases of one family share a tokenizer, and so can mix their voices.
 
     @property
     def size(self) -> int:
@@ -70,6 +72,8 @@ def _files(
 
 
 _SMOL_TOKENIZER = 2_104_556, "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"
+SMALL_BASE = "smollm2-135m"  # It learns a voice in a minute.
+LARGE_BASE = "smollm2-1.7b"  # It writes in that voice.
 BASES = {
     "smollm2-135m": BaseInfo(
         title="SmolLM2 135M",
@@ -85,6 +89,7 @@ BASES = {
                 "80521b40281d6ce74e35c9282c22539e75aa0ac8578892b2a59955ef78d55da1",
             ),
         ),
+        family="SmolLM2",
     ),
     "smollm2-360m": BaseInfo(
         title="SmolLM2 360M",
@@ -100,6 +105,23 @@ BASES = {
                 "7aaff6661428bed033abba9522bec81938678642cca3181fe752b6ca9e1e540f",
             ),
         ),
+        family="SmolLM2",
+    ),
+    "smollm2-1.7b": BaseInfo(
+        title="SmolLM2 1.7B",
+        about="Makes the most sense. Tuning it takes a GPU or a night.",
+        licence="Apache 2.0",
+        repository="HuggingFaceTB/SmolLM2-1.7B",
+        revision="effd688a12921b4cc83e3312b6feb579f70f9c71",
+        files=_files(
+            config=(635, "33397f6af8090f7290f27ce6fb1cd23a95fd0915a5c648dfd10b6002aaf7fc48"),
+            tokenizer=_SMOL_TOKENIZER,
+            weights=(
+                3_422_777_952,
+                "1193528982f4ac0c0b707ce36fd7dc03a0ef6f3e1a432deb886dce2e90c300c0",
+            ),
+        ),
+        family="SmolLM2",
     ),
     "gpt2": BaseInfo(
         title="GPT-2",
@@ -122,11 +144,6 @@ BASES = {
 }
 
 
-def recommend(corpus: Corpus) -> str | None:
-    """Name the base that is likely to beat training from scratch. They know only English well."""
-    step = len(corpus.data) // 16 + 1
-    starts = range(0, len(corpus.data), step)
-    sample = b" ".join(corpus.data[start : start + min(step, 2000)] for start in starts)
-    words = sample.replace(EOS.encode(), b" ").lower().split()
-    is_english = sum(word in _ENGLISH for word in words) > 0.07 * len(words)
-    return "smollm2-135m" if is_english else None
+def family_of(title: str) -> str:
+    """Return the family of the base that a model's record names, or "" if it has none."""
+    return next((base.family for base in BASES.values() if base.title == title), "")

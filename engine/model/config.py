@@ -30,6 +30,7 @@ class GPTConfig:
     norm_eps: float = 1e-5
     tie_embeddings: bool = False
     embedding_norm: bool = False
+    qk_norm: bool = False  # An RMSNorm of each head's query and key, before RoPE.
     norm_weight: bool = True  # Inside the blocks. The final norm always has one.
     norm_bias: bool = True
     qkv_bias: bool = True
@@ -99,6 +100,7 @@ class GPTConfig:
             (self.norm_weight, 2 * hidden),
             (self.norm_bias, 2 * hidden),
             (self.qkv_bias, self.qkv_size),
+            (self.qk_norm, 2 * self.head_dim),
             (self.out_bias, hidden),
             (self.mlp_bias, self.up_size + hidden),
         ]

@@ -133,9 +133,20 @@ class Attention(nn.Module):
         self.layer = layer
         self.qkv = Linear(config.hidden_size, config.qkv_size, bias=config.qkv_bias)
         self.out = Linear(config.attention_size, config.hidden_size, bias=config.out_bias)
+        if config.qk_norm:
+            self.q_norm = RMSNorm(config.head_dim, config.norm_eps)
+            self.k_norm = RMSNorm(config.head_dim, config.norm_eps)
+
+    def normalise_qk(self, qkv: Tensor) -> Tensor:
+        q, k, v = qkv.split_with_sizes(self.config.qkv_heads, 2)
+        q = self.q_norm(q.flatten(0, 2)).view(q.shape)
+        k = self.k_norm(k.flatten(0, 2)).view(k.shape)
+        return torch.cat([q, k, v], 2)
 
     def forward(self, x: Tensor, ctx: ForwardContext) -> Tensor:
         qkv = self.qkv(x, ctx.precision).view(ctx.qkv_shape)
+        if self.config.qk_norm:
+            qkv = self.normalise_qk(qkv)
         if ctx.kv_slots:
             slot, k, v = ctx.kv_slots[self.layer]
             num_heads, num_kv_heads, _ = ctx.qkv_heads

@@ -2,8 +2,9 @@
 
 import json
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 import safetensors.torch
@@ -16,6 +17,16 @@ from engine.files import atomic_write
 from engine.storage.header import FORMAT_KEY, FORMAT_VERSION, ID_KEY, Metadata, read_metadata
 
 T = TypeVar("T")
+
+_DATA_START = 1 << 18  # Leaves room for the header of about 2,500 tensors.
+_DTYPE_NAMES = {
+    torch.float64: "F64",
+    torch.float32: "F32",
+    torch.float16: "F16",
+    torch.bfloat16: "BF16",
+    torch.int8: "I8",
+    torch.uint8: "U8",
+}
 
 
 def tensor_bytes(tensor: Tensor) -> memoryview:
@@ -41,7 +52,10 @@ def dump_tensors(path: Path, tensors: dict[str, Tensor], metadata: Metadata) -> 
     """Write straight to `path`. The caller makes that atomic."""
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     metadata = {FORMAT_KEY: str(FORMAT_VERSION), **metadata}
-    save_safetensors(path, tensors, {**metadata, "checksum": _checksum(tensors, metadata)})
+    checksum = _Checksum(metadata)
+    for name in sorted(tensors):
+        checksum.add(tensor_bytes(tensors[name]))
+    save_safetensors(path, tensors, {**metadata, "checksum": str(checksum)})
 
 
 def save_safetensors(path: Path, tensors: dict[str, Tensor], metadata: Metadata) -> None:
@@ -52,23 +66,83 @@ def save_safetensors(path: Path, tensors: dict[str, Tensor], metadata: Metadata)
         raise OSError(str(error).rpartition(": ")[2].partition(" (os error")[0]) from error
 
 
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], Metadata]:
-    """Read copies, so that nothing keeps the file mapped and Windows can replace it."""
-    read_metadata(path)  # A later format is refused before it can be called damaged.
-    require_memory(2 * path.stat().st_size, CPU, f"“{path}”")
-    with safe_open(path, "pt") as file:
-        metadata = file.metadata() or {}
-        names = file.keys()
-        tensors = {name: file.get_tensor(name).clone() for name in names}
-    if metadata.pop("checksum") != _checksum(tensors, metadata):
+class TensorFileWriter:
+    """Writes what `dump_tensors` would, a tensor at a time, so that they need not all be in memory.
+
+    safetensors cannot do that. Its header comes first, so room is left for it until `finish`.
+    """
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._entries: dict[str, dict[str, Any]] = {}
+        file.seek(_DATA_START)
+
+    def add(self, name: str, tensor: Tensor) -> None:
+        start = self._file.tell() - _DATA_START
+        size = self._file.write(tensor_bytes(tensor.contiguous()))
+        self._entries[name] = {
+            "dtype": _DTYPE_NAMES[tensor.dtype],
+            "shape": tensor.shape,
+            "data_offsets": (start, start + size),
+        }
+
+    def finish(self, metadata: Metadata) -> Iterator[None]:
+        """Write the header. Its checksum takes reading the tensors back, with a pause after each."""
+        metadata = {FORMAT_KEY: str(FORMAT_VERSION), **metadata}
+        checksum = _Checksum(metadata)
+        for name in sorted(self._entries):
+            start, end = self._entries[name]["data_offsets"]
+            self._file.seek(_DATA_START + start)
+            checksum.add(self._file.read(end - start))
+            yield
+        entries = {"__metadata__": {**metadata, "checksum": str(checksum)}, **self._entries}
+        room = _DATA_START - 8
+        header = json.dumps(entries, separators=(",", ":")).encode().ljust(room)
+        if len(header) > room:
+            raise OSError("it has too many tensors")
+        self._file.seek(0)
+        self._file.write(room.to_bytes(8, "little") + header)
+
+
+def open_tensors(path: Path) -> safe_open:
+    """Open a file to read copies of its tensors, with no check.
+
+    It is not mapped: that would count as memory in use, and Windows could not replace it.
+    """
+    return safe_open(path, "pt", backend="pread")
+
+
+def stream_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
+    """Read the tensors in order of name. After the last, ValueError means that some are damaged."""
+    metadata = read_metadata(path)
+    expected = metadata.pop("checksum")
+    checksum = _Checksum(metadata)
+    with open_tensors(path) as file:
+        for name in sorted(file.keys()):
+            tensor = file.get_tensor(name)
+            checksum.add(tensor_bytes(tensor))
+            yield name, tensor
+    if str(checksum) != expected:
         raise ValueError("the checksum is wrong")
-    return tensors, metadata
 
 
-def _checksum(tensors: dict[str, Tensor], metadata: Metadata) -> str:
-    """Compute a CRC-32. Any bytes make valid weights, so damage would otherwise go unnoticed."""
-    text = "".join(metadata[name] for name in sorted(metadata) if name != ID_KEY)
-    total = zlib.crc32(text.encode())
-    for name in sorted(tensors):
-        total = zlib.crc32(tensor_bytes(tensors[name]), total)
-    return f"{total:08x}"
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], Metadata]:
+    metadata = read_metadata(path)  # A later format is refused before it can be called damaged.
+    require_memory(path.stat().st_size, CPU, f"“{path}”")
+    del metadata["checksum"]
+    return dict(stream_tensors(path)), metadata
+
+
+class _Checksum:
+    """A CRC-32. Any bytes make valid weights, so damage would otherwise go unnoticed."""
+
+    def __init__(self, metadata: Metadata) -> None:
+        text = "".join(metadata[name] for name in sorted(metadata) if name != ID_KEY)
+        self._total = zlib.crc32(text.encode())
+
+    def add(self, data: bytes | memoryview) -> None:
+        """Take the next tensor, in order of name."""
+        self._total = zlib.crc32(data, self._total)
+
+    def __str__(self) -> str:
+        return f"{self._total:08x}"

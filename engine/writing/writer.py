@@ -1,7 +1,7 @@
 """Writing with a saved model: the entry point of this package."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
@@ -37,7 +37,14 @@ _DEFAULT_SETTINGS = WritingSettings()
 class Writer:
     """Writes with one saved model. Keep it while that is in use: it caches what it has read."""
 
-    def __init__(self, path: Path, device: str = "auto") -> None:
+    def __init__(
+        self,
+        path: Path,
+        device: str = "auto",
+        *,
+        with_base: str | None = None,
+        blend: Sequence[Path] = (),
+    ) -> None:
         if device == "auto" and read_record(path).parameters < _MIN_GPU_PARAMETERS:
             device = "cpu"
         self._device_choice = choose_device(device)
@@ -82,7 +89,9 @@ class Writer:
         token_count = yield from self._report_copies(events, is_seeded=settings.seed is not None)
         yield Written(token_count, time.perf_counter() - start)
 
-    def warm(self, prompt: str) -> Generator[Searching, None, None]:
+    def warm(
+        self, prompt: str, settings: WritingSettings = _DEFAULT_SETTINGS
+    ) -> Generator[Searching, None, None]:
         """Prefill a prompt ahead of time, so that writing from it starts at once."""
         if not self._is_prose:
             return

@@ -9,7 +9,8 @@ from typing import Self
 from PySide6.QtCore import QObject, Signal
 
 from desktop_app.core.worker import Lane, LatestJob, Steps, Worker
-from engine.bases.catalogue import recommend
+from engine.bases.catalogue import SMALL_BASE
+from engine.bases.recommendation import Start, recommend
 from engine.errors import UnderstudyError
 from engine.text.corpus import Corpus, Form
 from engine.text.documents import Document, ReadProgress, Skipped, Source
@@ -137,7 +138,7 @@ def load_sources(
         skipped_count=sum(isinstance(entry, Skipped) for entry in entries),
         corpus=corpus,
         remark=remark,
-        recommended_base=recommend(corpus) if corpus else None,
+        recommended_base=SMALL_BASE if corpus and recommend(corpus) is not Start.SCRATCH else None,
     )
 
 

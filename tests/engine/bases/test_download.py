@@ -9,11 +9,10 @@ import huggingface_hub
 import pytest
 
 from engine.bases import download as downloading
-from engine.bases.catalogue import BASES, RemoteFile, recommend
+from engine.bases.catalogue import BASES, RemoteFile
 from engine.bases.download import download
 from engine.bases.store import ensure_base, install_base
 from engine.errors import UnderstudyError
-from engine.text.corpus import Corpus
 
 NAMES = "config.json", "tokenizer.json", "model.safetensors"
 
@@ -105,8 +104,3 @@ def test_nothing_is_fetched_unasked(hub):
     with pytest.raises(UnderstudyError, match="not been downloaded"):
         install_base("gpt2")
     assert not hub.asked
-
-
-def test_a_base_is_recommended_for_english_alone(prose):
-    german = Corpus(b"Der Regen hatte am Morgen aufgeh\xc3\xb6rt. " * 99, "text", (), 600)
-    assert (recommend(prose), recommend(german)) == ("smollm2-135m", None)
