@@ -1,8 +1,14 @@
 """Randomly initialised pretrained models, saved by transformers itself."""
 
+import hashlib
+import json
+
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from tokenizers import ByteLevelBPETokenizer
+
+from engine.bases.catalogue import RemoteFile
 
 SHAPES = {
     "llama": {
@@ -32,3 +38,25 @@ def make_base(folder, kind, text, **changes):
     model.save_pretrained(folder)
     tokenizer.save(str(folder / "tokenizer.json"))
     return folder
+
+
+def listing(folder):
+    """List a base's files as the catalogue does."""
+    names = "config.json", "tokenizer.json", "model.safetensors"
+    contents = {name: (folder / name).read_bytes() for name in names}
+    return tuple(
+        RemoteFile(name, len(data), hashlib.sha256(data).hexdigest())
+        for name, data in contents.items()
+    )
+
+
+def shard(folder, *names):
+    """Deal a base's weights out to files of these names, and list them in an index."""
+    weights = load_file(folder / "model.safetensors")
+    (folder / "model.safetensors").unlink()
+    places = {key: names[number % len(names)] for number, key in enumerate(weights)}
+    for name in names:
+        part = {key: tensor for key, tensor in weights.items() if places[key] == name}
+        save_file(part, folder / name, {"format": "pt"})
+    index = {"metadata": {}, "weight_map": places}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))

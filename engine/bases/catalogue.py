@@ -1,13 +1,20 @@
 """The bases on offer, and where they are kept. It needs no torch and no network."""
 
 import hashlib
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from engine.files import data_directory
 
 CAUTION = "A base learned from the web, so it can write things that your text never would."
+
+CONFIG_FILE = "config.json"
+TOKENIZER_FILE = "tokenizer.json"
+WEIGHTS_FILE = "model.safetensors"
+INDEX_FILE = "model.safetensors.index.json"  # It names the shards, if the weights are in several.
 
 
 @dataclass(frozen=True)
@@ -22,14 +29,38 @@ def fingerprint(hashes: Iterable[str]) -> str:
     return hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest()[:24]
 
 
+def is_identity(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{24}", text) is not None
+
+
+def bases_directory() -> Path:
+    return data_directory() / "bases"
+
+
 def stored_path(identity: str) -> Path:
     """Return the one copy of a base, which all its tuned models share."""
-    return data_directory() / "bases" / f"{identity}.safetensors"
+    return bases_directory() / f"{identity}.safetensors"
 
 
 def quantised_path(identity: str) -> Path:
     """Return a base's int8 copy, for writing. It is made again from the stored one if it goes."""
     return stored_path(identity).with_suffix(".int8")
+
+
+def damaged_path(identity: str) -> Path:
+    return stored_path(identity).with_suffix(".damaged")
+
+
+def download_folder(identity: str) -> Path:
+    """Return where a download lies until its first use turns it into the stored copy."""
+    return stored_path(identity).with_suffix(".download")
+
+
+def size_on_disk(path: Path) -> int:
+    """Add up a file or a folder, either of which may be going away meanwhile."""
+    with suppress(OSError):
+        return sum(map(size_on_disk, path.iterdir())) if path.is_dir() else path.stat().st_size
+    return 0
 
 
 @dataclass(frozen=True)
@@ -40,6 +71,7 @@ class BaseInfo:
     repository: str
     revision: str
     files: tuple[RemoteFile, ...]
+    parameters: int
     family: str = ""  # Bases of one family share a tokenizer, and so can mix their voices.
 
     @property
@@ -48,12 +80,11 @@ class BaseInfo:
 
     @property
     def identity(self) -> str:
-        return fingerprint(file.sha256 for file in self.files)
+        return fingerprint(file.sha256 for file in self.files if file.name != INDEX_FILE)
 
     @property
     def folder(self) -> Path:
-        """Where the download lies until its first use turns it into the stored copy."""
-        return stored_path(self.identity).with_suffix(".download")
+        return download_folder(self.identity)
 
     @property
     def is_downloaded(self) -> bool:
@@ -65,9 +96,9 @@ def _files(
     config: tuple[int, str], tokenizer: tuple[int, str], weights: tuple[int, str]
 ) -> tuple[RemoteFile, ...]:
     return (
-        RemoteFile("config.json", *config),
-        RemoteFile("tokenizer.json", *tokenizer),
-        RemoteFile("model.safetensors", *weights),
+        RemoteFile(CONFIG_FILE, *config),
+        RemoteFile(TOKENIZER_FILE, *tokenizer),
+        RemoteFile(WEIGHTS_FILE, *weights),
     )
 
 
@@ -89,6 +120,7 @@ BASES = {
                 "80521b40281d6ce74e35c9282c22539e75aa0ac8578892b2a59955ef78d55da1",
             ),
         ),
+        parameters=134_515_008,
         family="SmolLM2",
     ),
     "smollm2-360m": BaseInfo(
@@ -105,6 +137,7 @@ BASES = {
                 "7aaff6661428bed033abba9522bec81938678642cca3181fe752b6ca9e1e540f",
             ),
         ),
+        parameters=361_821_120,
         family="SmolLM2",
     ),
     "smollm2-1.7b": BaseInfo(
@@ -121,6 +154,7 @@ BASES = {
                 "1193528982f4ac0c0b707ce36fd7dc03a0ef6f3e1a432deb886dce2e90c300c0",
             ),
         ),
+        parameters=1_711_376_384,
         family="SmolLM2",
     ),
     "gpt2": BaseInfo(
@@ -140,6 +174,7 @@ BASES = {
                 "248dfc3911869ec493c76e65bf2fcf7f615828b0254c12b473182f0f81d3a707",
             ),
         ),
+        parameters=124_439_808,
     ),
 }
 

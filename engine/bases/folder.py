@@ -1,90 +1,92 @@
 """Reads a pretrained model from a folder in transformers' format. No code in it is run."""
 
-import hashlib
-import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+import torch
+from torch import Tensor
 
-from engine.bases.catalogue import fingerprint
-from engine.bases.hf_config import UnsupportedError, from_hf_config
-from engine.device import CPU, require_memory
-from engine.errors import UnderstudyError
-from engine.model.architectures import StateDict, from_transformers
+from engine.bases.folder_files import model_files
+from engine.bases.hf_config import checking_model, read_description
+from engine.model.architectures import from_transformers
 from engine.model.config import GPTConfig
-from engine.model.weights import empty_model, from_state_dict
-from engine.text.pretrained_tokenizer import PretrainedTokenizer, is_byte_level
+from engine.model.weights import empty_model
+from engine.storage.tensor_file import open_tensors
+from engine.text.pretrained_tokenizer import PretrainedTokenizer
 
-# A config.json that someone else wrote can hold any value under any key.
-_DAMAGE = (
-    ArithmeticError,
-    AttributeError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    SafetensorError,
-    TypeError,
-    ValueError,
-)
+_EMBEDDING = "tokens.weight"
+_HEAD = "head.weight"
 
 
-def folder_identity(folder: Path) -> str:
-    hashes = []
-    for path in _files(folder):
+def read_folder(folder: Path) -> tuple[GPTConfig, "FolderWeights", PretrainedTokenizer]:
+    config_path, tokenizer_path, *shards = model_files(folder)
+    with checking_model(folder):
+        config, tokenizer = read_description(config_path.read_bytes(), tokenizer_path.read_bytes())
+        weights = FolderWeights(config, shards)
+    return weights.config, weights, tokenizer
+
+
+class FolderWeights(Mapping[str, Tensor]):
+    """A folder's weights under our names. Each is read, converted and checked when asked for."""
+
+    def __init__(self, config: GPTConfig, shards: list[Path]) -> None:
+        self.config = config
+        self._folder = shards[0].parent
+        self._shard_of: dict[str, Path] = {}
+        for shard in shards:
+            with open_tensors(shard) as file:
+                self._shard_of |= dict.fromkeys(file.keys(), shard)
+        if config.num_layers > len(self._shard_of):
+            raise ValueError("the sizes do not match the weights")
+        self._embedding_source = _EMBEDDING
+        if config.tie_embeddings and "lm_head.weight" in self._shard_of:
+            self._settle_tied_head()
+        self.shapes = _shapes(self.config)
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.shapes)
+
+    def __getitem__(self, name: str) -> Tensor:
+        shape = self.shapes[name]
+        with checking_model(self._folder):
+            tensor = self._convert(self._embedding_source if name == _EMBEDDING else name)
+            if name == "positions.weight":
+                tensor = tensor[: self.config.context_length]
+            if tensor.shape != shape or not tensor.is_floating_point():
+                raise ValueError("the weights are not this model's")
+            if not all(extreme.isfinite() for extreme in tensor.aminmax()):
+                raise ValueError("some weights are not numbers")
+        return tensor
+
+    def _settle_tied_head(self) -> None:
+        """As in transformers, a head alone is the embedding too, and one that differs stays."""
         try:
-            with path.open("rb") as file:
-                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
-        except OSError as error:
-            raise UnderstudyError(f"Could not read “{path}”: {error.strerror or error}.") from error
-    return fingerprint(hashes)
+            embedding = self._convert(_EMBEDDING)
+        except KeyError:
+            self._embedding_source = _HEAD
+        else:
+            is_tied = torch.equal(embedding, self._convert(_HEAD))
+            self.config = replace(self.config, tie_embeddings=is_tied)
+
+    def _convert(self, name: str) -> Tensor:
+        parts = from_transformers(self.config, name, self._read)
+        return torch.cat(parts) if len(parts) > 1 else parts[0].contiguous()
+
+    def _read(self, their_name: str) -> Tensor:
+        if their_name not in self._shard_of:  # A model that was saved with no head has no prefix.
+            their_name = their_name.partition(".")[2]
+        with open_tensors(self._shard_of[their_name]) as file:
+            return file.get_tensor(their_name)
 
 
-def read_folder(folder: Path) -> tuple[GPTConfig, StateDict, PretrainedTokenizer]:
-    config_path, tokenizer_path, *shards = _files(folder)
-    try:
-        hf_config = json.loads(config_path.read_bytes())
-        config = from_hf_config(hf_config)
-        tokenizer = _read_tokenizer(tokenizer_path, hf_config.get("eos_token_id"))
-        if len(tokenizer) > config.vocab_size:
-            raise ValueError("the tokenizer is not this model's")
-        return config, _read_weights(shards, config), tokenizer
-    except UnsupportedError as error:
-        raise UnderstudyError(f"“{folder}” cannot be a base, because {error}.") from error
-    except _DAMAGE as error:
-        message = f"“{folder}” cannot be a base, because its files are damaged or do not match."
-        raise UnderstudyError(message) from error
-
-
-def _files(folder: Path) -> list[Path]:
-    shards = sorted(folder.glob("model-*-of-*.safetensors"))
-    whole = folder / "model.safetensors"
-    files = [folder / "config.json", folder / "tokenizer.json"]
-    files += shards if shards and not whole.exists() else [whole]
-    for path in files:
-        if not path.is_file():
-            raise UnderstudyError(f"“{folder}” cannot be a base, because it has no {path.name}.")
-    size = sum(path.stat().st_size for path in files)
-    require_memory(3 * size, CPU, f"The model in “{folder}”")
-    return files
-
-
-def _read_weights(shards: list[Path], config: GPTConfig) -> StateDict:
-    theirs = {name: tensor for shard in shards for name, tensor in load_file(shard).items()}
-    if config.num_parameters > sum(tensor.numel() for tensor in theirs.values()):
-        raise ValueError("the sizes do not match the weights")
-    weights = from_transformers(config, list(empty_model(config).state_dict()), theirs)
-    if config.position_type == "learned":
-        weights["positions.weight"] = weights["positions.weight"][: config.context_length]
-    from_state_dict(config, weights)  # It checks every shape.
-    if not all(tensor.sum().isfinite() for tensor in weights.values()):
-        raise ValueError("some weights are not numbers")
-    return weights
-
-
-def _read_tokenizer(path: Path, eos_token_id: int | list[int] | None) -> PretrainedTokenizer:
-    definition = path.read_text("utf-8")
-    if not is_byte_level(definition):
-        raise UnsupportedError("its tokenizer is not byte-level BPE")
-    first = eos_token_id[0] if isinstance(eos_token_id, list) else eos_token_id
-    return PretrainedTokenizer(definition, first)
+def _shapes(config: GPTConfig) -> dict[str, torch.Size]:
+    """Return each weight's shape. RoPE is left out: on the meta device it takes a second."""
+    with torch.device("meta"):
+        weights = empty_model(replace(config, position_type="learned")).state_dict()
+    if config.position_type != "learned":
+        del weights["positions.weight"]
+    return {name: tensor.shape for name, tensor in weights.items()}

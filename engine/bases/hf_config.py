@@ -1,18 +1,65 @@
-"""transformers' `config.json`, to and from a GPTConfig."""
+"""transformers' `config.json`, to and from a GPTConfig. It needs no torch."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
+
+from engine.errors import UnderstudyError
 from engine.model.architectures import ARCHITECTURES
 from engine.model.config import GPTConfig
+from engine.text.pretrained_tokenizer import PretrainedTokenizer, is_byte_level
 
 HFConfig = dict[str, Any]
 
 _MAX_CONTEXT = 1024  # Longer ones are slow on a laptop, and add little to a model this small.
 _GPT2_ACTIVATIONS = {"gelu": "gelu", "gelu_new": "gelu_tanh", "gelu_pytorch_tanh": "gelu_tanh"}
+# A config.json that someone else wrote can hold any value under any key.
+_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    SafetensorError,
+    TypeError,
+    ValueError,
+)
 
 
 class UnsupportedError(Exception):
     """Its message finishes the sentence "It cannot be used, because …"."""
+
+
+@contextmanager
+def checking_model(source: Path | str) -> Iterator[None]:
+    """Turn a fault in someone else's model into a message that names it."""
+    try:
+        yield
+    except UnsupportedError as error:
+        raise UnderstudyError(f"“{source}” cannot be a base, because {error}.") from error
+    except _DAMAGE as error:
+        message = f"“{source}” cannot be a base, because its files are damaged or do not match."
+        raise UnderstudyError(message) from error
+
+
+def read_description(
+    config_file: bytes, tokenizer_file: bytes
+) -> tuple[GPTConfig, PretrainedTokenizer]:
+    """Read all of a model but its weights."""
+    hf = json.loads(config_file)
+    config = from_hf_config(hf)
+    definition = tokenizer_file.decode().replace("\r\n", "\n")  # Git on Windows changes them.
+    if not is_byte_level(definition):
+        raise UnsupportedError("its tokenizer is not byte-level BPE")
+    end = hf.get("eos_token_id")
+    tokenizer = PretrainedTokenizer(definition, end[0] if isinstance(end, list) else end)
+    if len(tokenizer) > config.vocab_size:
+        raise ValueError("the tokenizer is not this model's")
+    return config, tokenizer
 
 
 def from_hf_config(hf: HFConfig) -> GPTConfig:

@@ -3,26 +3,37 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Mapping
+import time
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
 from torch import Tensor
 
-from engine.bases.catalogue import BASES, fingerprint, stored_path
-from engine.bases.folder import folder_identity, read_folder
+from engine.bases.catalogue import BaseInfo, damaged_path, download_folder, fingerprint, stored_path
+from engine.bases.folder import read_folder
+from engine.bases.folder_files import hash_folder, remembered_identity
+from engine.bases.locks import hold_base, is_base_held
+from engine.bases.names import known_base, resolve
+from engine.bases.steps import map_steps, run_to_end
 from engine.errors import UnderstudyError
+from engine.events import Transfer
 from engine.files import atomic_write
 from engine.model.config import GPTConfig
 from engine.model.gpt import GPT
 from engine.model.weights import from_state_dict
 from engine.storage import format_1
-from engine.storage.header import DamagedFileError, reading
+from engine.storage.header import DamagedFileError, Metadata, read_metadata, reading
 from engine.storage.tensor_file import (
+    TensorFileWriter,
     dump_tensors,
     json_to_tensor,
+    open_tensors,
     read_tensors,
+    stream_tensors,
     tensor_bytes,
     tensor_to_json,
 )
@@ -31,6 +42,9 @@ from engine.text.pretrained_tokenizer import PretrainedTokenizer
 TOKENIZER_KEY = "tokenizer"
 
 _HOW_TO_RESTORE = "Start training a model from it to get it back."
+# Roughly the shares of the time that each stage takes.
+_HASHING_SHARE = 0.25
+_WRITING_SHARE = 0.8  # Of the conversion. The rest is its checksum.
 
 
 @dataclass(frozen=True)
@@ -47,61 +61,163 @@ class _StoredTokenizer(msgspec.Struct):
     end: int | None
 
 
-def install_base(name_or_folder: str) -> BaseRef:
+def store_base(name_or_folder: str) -> Generator[Transfer, None, BaseRef]:
     """Store a downloaded base or a local folder, unless it is stored already."""
-    if base := BASES.get(name_or_folder):
-        if not base.is_downloaded:
+    source = resolve(name_or_folder)
+    start = 0.0
+    if isinstance(source, BaseInfo):
+        base = BaseRef(source.identity, source.title)
+        folder = source.folder
+        if not source.is_downloaded:
             raise UnderstudyError(f"{base.title} has not been downloaded yet.")
-        _store(base.folder, base.identity)
-        shutil.rmtree(base.folder, ignore_errors=True)
-        return BaseRef(base.identity, base.title)
-    folder = Path(name_or_folder)
-    if not name_or_folder or not folder.is_dir():
-        names = ", ".join(BASES)
-        raise UnderstudyError(f"The base must be {names} or a folder, not “{name_or_folder}”.")
-    identity = folder_identity(folder)
-    _store(folder, identity)
-    titles = {base.identity: base.title for base in BASES.values()}
-    return BaseRef(identity, titles.get(identity, folder.resolve().name))
+    else:
+        folder = source
+        identity = remembered_identity(folder)
+        if identity is None:
+            start = _HASHING_SHARE
+            identity = yield from map_steps(hash_folder(folder), partial(_progress, 0, start))
+        known = known_base(identity)
+        base = BaseRef(identity, known.title if known else folder.resolve().name)
+    path = stored_path(base.identity)
+    while not path.exists() and is_base_held(base.identity):  # Another job is making it.
+        time.sleep(0.05)
+        yield _progress(start, 1, 0)
+    if not path.exists():
+        yield from map_steps(_convert(folder, base), partial(_progress, start, 1))
+    if folder == download_folder(base.identity):  # A crash may have left it behind.
+        shutil.rmtree(folder, ignore_errors=True)
+    return base
 
 
-def _store(folder: Path, identity: str) -> None:
-    if not stored_path(identity).exists():
+def install_base(name_or_folder: str) -> BaseRef:
+    """Run `store_base` to its end."""
+    return run_to_end(store_base(name_or_folder))
+
+
+def _progress(start: float, end: float, share: float) -> Transfer:
+    """Report a share of the stage that lies between these shares of the whole."""
+    return Transfer(round(1000 * (start + share * (end - start))), 1000)
+
+
+def _convert(folder: Path, base: BaseRef) -> Generator[float, None, None]:
+    """Write the stored copy a tensor at a time, and yield the share that is done."""
+    with hold_base(base.identity, base.title):
+        yield 0
         config, weights, tokenizer = read_folder(folder)
-        tensors = weights | {TOKENIZER_KEY: json_to_tensor(tokenizer.state())}
-        with atomic_write(stored_path(identity)) as temporary:
-            dump_base(temporary, config, tensors)
+        with atomic_write(stored_path(base.identity)) as temporary, temporary.open("r+b") as file:
+            writer = TensorFileWriter(file)
+            for number, name in enumerate(weights):
+                share = _WRITING_SHARE * number / len(weights)
+                yield share
+                tensor = weights[name]
+                yield share
+                writer.add(name, tensor)
+                del tensor
+                yield share
+                writer.flush()
+            writer.add(TOKENIZER_KEY, json_to_tensor(tokenizer.state()))
+            for number, _ in enumerate(writer.finish(_metadata(config))):
+                yield _WRITING_SHARE + (1 - _WRITING_SHARE) * number / (len(weights) + 1)
+        shutil.rmtree(download_folder(base.identity), ignore_errors=True)
+        with suppress(OSError):
+            damaged_path(base.identity).unlink()
+    yield 1
+
+
+def _metadata(config: GPTConfig) -> Metadata:
+    return {"config": json.dumps(asdict(config))}
 
 
 def dump_base(path: Path, config: GPTConfig, tensors: Mapping[str, Tensor]) -> None:
-    dump_tensors(path, dict(tensors), {"config": json.dumps(asdict(config))})
+    dump_tensors(path, dict(tensors), _metadata(config))
 
 
-def read_base(path: Path) -> tuple[GPTConfig, dict[str, Tensor]]:
-    with reading(path):
-        tensors, metadata = format_1.migrate_weights(*read_tensors(path))
-        return msgspec.json.decode(metadata["config"], type=GPTConfig), tensors
+class BaseReader:
+    """A stored base, read as it is asked for. One that proves damaged is set aside."""
+
+    def __init__(self, identity: str, title: str) -> None:
+        self._identity = identity
+        self._title = title
+        self._path = stored_path(identity)
+        self._open_file = ExitStack()
+        if not self._path.exists():
+            raise UnderstudyError(f"The base {title} is not on this computer. {_HOW_TO_RESTORE}")
+        with self._reading():
+            # A base's tensors have the same names in format 1. Only its config differs.
+            _, metadata = format_1.migrate_weights({}, read_metadata(self._path))
+            self.config = msgspec.json.decode(metadata["config"], type=GPTConfig)
+            self._file = self._open_file.enter_context(open_tensors(self._path))
+        self.names = sorted(set(self._file.keys()) - {TOKENIZER_KEY})  # Of its weights.
+
+    @cached_property
+    def tokenizer(self) -> PretrainedTokenizer:
+        with self._reading():
+            return _decode_tokenizer(self._file.get_tensor(TOKENIZER_KEY))
+
+    def tensor(self, name: str) -> Tensor:
+        """Read one weight. Only `verify` tells whether it is damaged."""
+        if name not in self.names:
+            raise KeyError(name)
+        with self._reading():
+            return self._file.get_tensor(name)
+
+    def verify(self) -> Iterator[float]:
+        """Check the whole file, and yield the share that is done after each tensor."""
+        with self._reading():
+            for number, _ in enumerate(stream_tensors(self._path)):
+                yield number / len(self.names)
+
+    def read_all(self) -> dict[str, Tensor]:
+        """Read and check every tensor, the tokenizer's included."""
+        with self._reading():
+            tensors, _ = read_tensors(self._path)
+        return tensors
+
+    def close(self) -> None:
+        self._open_file.close()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with reading(self._path):
+                yield
+        except DamagedFileError as error:
+            self.close()
+            with suppress(OSError):  # Another reader may have moved it, or have it open.
+                self._path.replace(damaged_path(self._identity))  # Or it could not be made again.
+            message = f"The base {self._title} is damaged. {_HOW_TO_RESTORE}"
+            raise UnderstudyError(message) from error
+
+
+def open_base(identity: str, title: str = "") -> AbstractContextManager[BaseReader]:
+    """Open a stored base, in a `with`. `title` names one from a folder in messages."""
+    known = known_base(identity)
+    return closing(BaseReader(identity, title or (known.title if known else identity)))
+
+
+def read_base_header(identity: str, title: str = "") -> tuple[GPTConfig, PretrainedTokenizer]:
+    """Read all of a stored base but its weights."""
+    with open_base(identity, title) as base:
+        return base.config, base.tokenizer
 
 
 def ensure_base(base: BaseRef) -> tuple[GPTConfig, dict[str, Tensor]]:
-    """Read a base, and mend the store: install a waiting download, or set a damaged file aside."""
-    for name, known in BASES.items():
-        if known.identity == base.identity and known.is_downloaded:
-            install_base(name)
-    path = stored_path(base.identity)
-    if not path.exists():
-        raise UnderstudyError(f"The base {base.title} is not on this computer. {_HOW_TO_RESTORE}")
-    try:
-        return read_base(path)
-    except DamagedFileError as error:
-        path.replace(path.with_suffix(".damaged"))  # Or it could never be fetched again.
-        raise UnderstudyError(f"The base {base.title} is damaged. {_HOW_TO_RESTORE}") from error
+    """Read a base, and mend the store: convert a waiting download, or set a damaged file aside."""
+    known = known_base(base.identity)
+    if known and known.is_downloaded and not stored_path(base.identity).exists():
+        run_to_end(_convert(known.folder, base))
+    with open_base(base.identity, base.title) as reader:
+        return reader.config, reader.read_all()
 
 
 def build_base(config: GPTConfig, tensors: Mapping[str, Tensor]) -> tuple[GPT, PretrainedTokenizer]:
-    state = tensor_to_json(tensors[TOKENIZER_KEY], _StoredTokenizer)
     weights = {name: tensor for name, tensor in tensors.items() if name != TOKENIZER_KEY}
-    return from_state_dict(config, weights), PretrainedTokenizer(state.definition, state.end)
+    return from_state_dict(config, weights), _decode_tokenizer(tensors[TOKENIZER_KEY])
+
+
+def _decode_tokenizer(tensor: Tensor) -> PretrainedTokenizer:
+    state = tensor_to_json(tensor, _StoredTokenizer)
+    return PretrainedTokenizer(state.definition, state.end)
 
 
 def embedded_identity(base: BaseRef) -> str:

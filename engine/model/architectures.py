@@ -1,15 +1,20 @@
-"""What transformers and llama.cpp call each architecture's tensors and settings."""
+"""What transformers and llama.cpp call each architecture's tensors and settings.
 
-from collections.abc import Mapping
+It imports no torch, so that a model's settings can be checked before it is downloaded.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
-
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING, NamedTuple
 
 from engine.model.config import ArchitectureName, GPTConfig
 
-StateDict = dict[str, Tensor]
+if TYPE_CHECKING:
+    from torch import Tensor
+
+StateDict = dict[str, "Tensor"]
 
 
 class TensorName(NamedTuple):
@@ -106,15 +111,9 @@ def to_transformers(config: GPTConfig, weights: StateDict) -> StateDict:
     return {name.hf: _rearrange(config, name, part, to_hf=True) for name, part in parts.items()}
 
 
-def from_transformers(config: GPTConfig, our_names: list[str], theirs: StateDict) -> StateDict:
-    """Build our tensors of these names. Their parts are taken out of `theirs`, to save memory."""
-
-    def take(name: TensorName) -> Tensor:
-        without_prefix = name.hf.partition(".")[2]  # As in a model that was saved with no head.
-        tensor = theirs.pop(name.hf if name.hf in theirs else without_prefix)
-        return _rearrange(config, name, tensor, to_hf=False)
-
-    return {ours: torch.cat([take(name) for name in _names(config, ours)]) for ours in our_names}
+def from_transformers(config: GPTConfig, ours: str, read: Callable[[str], Tensor]) -> list[Tensor]:
+    """Return the rows of one of our tensors, in parts, given what reads theirs by name."""
+    return [_rearrange(config, name, read(name.hf), to_hf=False) for name in _names(config, ours)]
 
 
 def _names(config: GPTConfig, ours: str) -> list[TensorName]:

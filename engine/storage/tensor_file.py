@@ -1,6 +1,7 @@
 """Tensors and a little text in one safetensors file, with a format version and a checksum."""
 
 import json
+import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -86,8 +87,13 @@ class TensorFileWriter:
             "data_offsets": (start, start + size),
         }
 
+    def flush(self) -> None:
+        """Wait for the disk now, so that the wait for a large file does not come all at once."""
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
     def finish(self, metadata: Metadata) -> Iterator[None]:
-        """Write the header. Its checksum takes reading the tensors back, with a pause after each."""
+        """Write the header. Its checksum reads the tensors back, with a pause after each."""
         metadata = {FORMAT_KEY: str(FORMAT_VERSION), **metadata}
         checksum = _Checksum(metadata)
         for name in sorted(self._entries):
