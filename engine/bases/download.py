@@ -1,26 +1,40 @@
 """Fetches a base. This is the only use of the network."""
 
 import hashlib
-import shutil
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
-from engine.bases.catalogue import BASES, BaseInfo, RemoteFile
+from engine.bases.catalogue import BaseInfo, RemoteFile
+from engine.bases.locks import hold_base
+from engine.bases.names import resolve
+from engine.bases.room import check_room
 from engine.errors import UnderstudyError
 from engine.events import Transfer
-from engine.files import file_lock, retry_if_locked
+from engine.files import retry_if_locked
 
 _CHUNK = 1 << 18
 _TIMEOUT_SECONDS = 15
 
 
-def download(name: str) -> Generator[Transfer, None, None]:
+def find_remote(name: str) -> BaseInfo | None:
+    """Describe what `download` would fetch, or return None for a folder."""
+    base = resolve(name)
+    return base if isinstance(base, BaseInfo) else None
+
+
+def require_room(name: str, to_tune: bool = False) -> None:
+    """Refuse a base that this computer has too little disk or memory for."""
+    if base := find_remote(name):
+        check_room(base, to_tune=to_tune)
+
+
+def download(name: str, to_tune: bool = False) -> Generator[Transfer, None, None]:
     """Download a base. Closing this cancels it, and the next call goes on from there."""
-    base = BASES[name]
-    if base.is_downloaded:
+    base = find_remote(name)
+    if base is None or base.is_downloaded:
         return
-    busy = f"{base.title} is being downloaded already."
-    with file_lock(base.folder.with_suffix(".lock"), busy):
+    require_room(name, to_tune)
+    with hold_base(base.identity, base.title):
         done = 0
         for file in base.files:
             for size in _download_file(base, file):
@@ -35,9 +49,8 @@ def _download_file(base: BaseInfo, file: RemoteFile) -> Iterator[int]:
     if path.exists():
         return
     try:
-        base.folder.mkdir(exist_ok=True)
+        base.folder.mkdir(parents=True, exist_ok=True)
         partial.touch()
-        _require_space(base)
         if partial.stat().st_size < file.size:
             yield from _fetch(base, file, partial)
         with partial.open("rb") as fetched:
@@ -49,17 +62,6 @@ def _download_file(base: BaseInfo, file: RemoteFile) -> Iterator[int]:
     except OSError as error:
         reason = error.strerror or error
         raise UnderstudyError(f"Could not save {base.title}: {reason}.") from error
-
-
-def _require_space(base: BaseInfo) -> None:
-    """Require room for the download and the stored copy, which for a moment both exist."""
-    needed = 2 * base.size - sum(path.stat().st_size for path in base.folder.iterdir())
-    free = shutil.disk_usage(base.folder).free
-    if free < needed:
-        raise UnderstudyError(
-            f"The disk is too full for {base.title}, which needs {needed / 1e6:,.0f} MB."
-            f" Only {free / 1e6:,.0f} MB are free."
-        )
 
 
 def _fetch(base: BaseInfo, file: RemoteFile, partial: Path) -> Iterator[int]:
