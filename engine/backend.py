@@ -14,6 +14,8 @@ from torch import Tensor
 Matmul = Callable[[Tensor], Tensor]  # x @ weight.T, for a weight that it holds.
 
 _ROWS_SHARING_A_SCALE = 4  # So few are alike in size, unless one is a text's first token.
+_ROWS_WORTH_DEQUANTISING = 16
+_DEQUANTISED_ROWS = 1024  # Of a matrix at once, so that they stay in the processor's cache.
 
 
 def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -77,14 +79,15 @@ def fused_adamw(
 
 def fbgemm_int8_matmul(weight: Tensor) -> Matmul:
     """Pack an int8 matrix for FBGEMM, on x86. It rounds the activations to eight bits too."""
-    bias = torch.zeros(len(weight))
-    row_sums = weight.sum(1, dtype=torch.int32)
+    # Torch means to drop FBGEMM, and says so once. Its successor costs 20 µs more a call.
+    warnings.filterwarnings("ignore", "fbgemm")
     linear = torch.fbgemm_linear_int8_weight_fp32_activation
-    with warnings.catch_warnings():
-        # Torch means to drop FBGEMM, and says so once. Its successor costs 20 µs more a call.
-        warnings.filterwarnings("ignore", "fbgemm")
-        packed = torch.fbgemm_pack_quantized_matrix(weight)
-        linear(torch.ones(1, weight.shape[1]), weight, packed, row_sums, 1.0, 0, bias)
+    packed = torch.fbgemm_pack_quantized_matrix(weight)
+    weight = weight.new_empty(()).expand(weight.shape)  # From here on, only its shape is read.
+    bias = torch.zeros(len(weight))
+    # Positive inputs have no offset to correct, so these need no sums. `sum` takes far longer.
+    ones = torch.ones(1, weight.shape[1])
+    row_sums = linear(ones, weight, packed, bias.int(), 1.0, 0, bias)[0].round_().int()
 
     def matmul(x: Tensor) -> Tensor:
         if x.shape[0] <= _ROWS_SHARING_A_SCALE:
@@ -99,7 +102,13 @@ def fbgemm_int8_matmul(weight: Tensor) -> Matmul:
 def bfloat16_int8_matmul(weight: Tensor) -> Matmul:
     """Multiply by an int8 matrix with torch's own kernel, on any CPU. Each row costs as much."""
     scales = torch.ones(len(weight), dtype=torch.bfloat16)
-    return lambda x: torch._weight_int8pack_mm(x.bfloat16(), weight, scales)
+
+    def matmul(x: Tensor) -> Tensor:
+        if x.shape[0] < _ROWS_WORTH_DEQUANTISING:
+            return torch._weight_int8pack_mm(x.bfloat16(), weight, scales)
+        return torch.cat([x @ part.float().T for part in weight.split(_DEQUANTISED_ROWS)], 1)
+
+    return matmul
 
 
 @cache

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NoReturn, get_args
 
 from engine import __version__
-from engine.bases.catalogue import BASES
+from engine.bases.catalogue import BASES, LARGE_BASE
 from engine.errors import UnderstudyError
 from engine.settings import DEVICES, EXPORT_FORMATS, EXTENTS, PRESETS, WritingSettings
 from engine.text.corpus import Form
@@ -38,6 +38,7 @@ def build_parser() -> argparse.ArgumentParser:
     score = commands.add_parser("score", help="score a model on a file, in bits per byte")
     read = commands.add_parser("read", help="print the text as training sees it")
     models = commands.add_parser("models", help="list the saved models")
+    bases = commands.add_parser("bases", help="list the pretrained models on disk, or remove one")
     export = commands.add_parser("export", help="save a model for another computer or program")
     import_ = commands.add_parser("import", help="add a model file to the library")
     train.add_argument("paths", nargs="*", type=Path, metavar="PATH")
@@ -50,15 +51,18 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("--replace", action="store_true", help="if DEST exists")
     import_.add_argument("file", type=Path, metavar="FILE")
     import_.add_argument("--name", help="in the library (default: the file's)")
+    bases.add_argument("--remove", metavar="BASE", help="its name, title or id")
     _add_training_options(train)
     _add_writing_options(write)
+    for command in (write, score):
+        _add_voice_options(command)
     for command in (train, read):
         _add_reading_options(command)
     for command in (train, write):
         command.add_argument("--seed", type=int, metavar="N", help="makes the result repeatable")
     for command in (train, write, score):
         command.add_argument("--device", choices=DEVICES, default="auto")
-    for command in (train, write, score, models):
+    for command in (train, write, score, models, bases):
         command.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
@@ -78,9 +82,10 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
     budget = train.add_mutually_exclusive_group()
     budget.add_argument("--time", type=_parse_duration, help="such as 90s, 10m or 2h (default: 1m)")
     budget.add_argument("--steps", type=int, metavar="N", help="plan without the clock")
-    sizes = ", ".join(f"{name} ({base.size / 1e6:.0f} MB)" for name, base in BASES.items())
+    sizes = ", ".join(f"{name} ({base.size / 1e6:,.0f} MB)" for name, base in BASES.items())
     train.add_argument(
-        "--base", help=f"tune a pretrained model: a folder, or a download of {sizes}"
+        "--base",
+        help=f"tune a pretrained model: a folder, a Hugging Face id, {sizes}",
     )
     advanced = train.add_argument_group("advanced (chosen for you unless given)")
     advanced.add_argument("--preset", choices=PRESETS)
@@ -88,6 +93,27 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
         advanced.add_argument(f"--{size}", type=int, metavar="N")
     advanced.add_argument("--dropout", type=float, metavar="RATE")
     advanced.add_argument("--no-bias", action="store_true", help="for subword-gpt")
+
+
+def _add_voice_options(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("voice (for a model that was tuned from a base)")
+    group.add_argument(
+        "--with",
+        dest="with_base",
+        metavar="BASE",
+        help=f"a larger base that writes in MODEL's voice, such as {LARGE_BASE}"
+        f" (a download of {BASES[LARGE_BASE].size / 1e6:,.0f} MB)",
+    )
+    group.add_argument(
+        "--voice",
+        type=float,
+        default=WritingSettings().voice,
+        metavar="STRENGTH",
+        help="0 is the untouched base, and 1 the default",
+    )
+    group.add_argument(
+        "--blend", action="append", default=[], metavar="MODEL", help="another voice; repeatable"
+    )
 
 
 def _add_writing_options(write: argparse.ArgumentParser) -> None:
@@ -103,7 +129,6 @@ def _add_writing_options(write: argparse.ArgumentParser) -> None:
     write.add_argument("--stop", default="", metavar="TEXT", help="end just before this text")
     write.add_argument("--avoid-copying", action="store_true", help="of the training text")
     write.add_argument("--new-words", action="store_true", help="let prose from scratch invent")
-    write.add_argument("--voice", type=float, default=defaults.voice, metavar="STRENGTH")
     sampling = write.add_argument_group("sampling")
     sampling.add_argument("--top-k", type=int, metavar="K", help="only the K likeliest tokens")
     for name, metavar, about in (

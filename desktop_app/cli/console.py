@@ -22,3 +22,19 @@ def tell(message: str) -> None:
         print(line, file=sys.stderr, flush=True)
     except OSError:
         sys.stderr = io.StringIO()
+
+
+class PercentReport:
+    """Tells a caption at its first call, and then each tenth of the work as it is done."""
+
+    def __init__(self, caption: str) -> None:
+        self._caption = caption
+        self._tenths = -1
+
+    def __call__(self, fraction: float) -> None:
+        if self._tenths < 0:
+            tell(self._caption)
+        tenths = int(10 * fraction)
+        if tenths > self._tenths:
+            self._tenths = tenths
+            tell(f"{10 * tenths:6}%")

@@ -6,19 +6,32 @@ from contextlib import closing
 from dataclasses import asdict
 
 from desktop_app.cli.console import print_json, tell
+from desktop_app.cli.voices import prepare_voices
 from desktop_app.interrupts import stop_on_interrupt
 from engine.events import Transfer
 from engine.library.record import read_record
 from engine.library.shelf import Library, SavedModel
 from engine.library.vocabulary import describe_vocabulary
+from engine.settings import WritingSettings
+from engine.text.reading import read_verbatim
 
 
 def score(options: Namespace) -> None:
     path = Library().find(options.model)
+    WritingSettings(voice=options.voice)  # Both are checked before a download.
+    read_verbatim(options.file)
+    blend = prepare_voices(path, options)
 
     from engine.training.scoring import score_file
 
-    result = score_file(path, options.file, options.device)
+    result = score_file(
+        path,
+        options.file,
+        options.device,
+        with_base=options.with_base,
+        blend=blend,
+        voice=options.voice,
+    )
     if options.json:
         print_json(asdict(result))
     else:

@@ -7,10 +7,10 @@ from typing import Any
 
 from desktop_app.cli.console import print_json, tell
 from desktop_app.cli.reading import read_corpus
+from desktop_app.cli.voices import download_base
 from desktop_app.interrupts import stop_on_interrupt
 from engine.awake import keep_awake
-from engine.bases.catalogue import BASES, CAUTION
-from engine.bases.download import download
+from engine.bases.catalogue import CAUTION
 from engine.errors import UnderstudyError
 from engine.events import Check, Notice, Sample, Started, Trained, TrainingEvent
 from engine.library.record import read_record
@@ -33,9 +33,8 @@ def train(options: Namespace) -> None:
     )
     form = _check_model(options)
     corpus = read_corpus(options, form, minimum=MINIMUM_CHARACTERS) if options.paths else None
-    if settings.base in BASES:
-        _download(settings.base)
     if settings.base:
+        download_base(settings.base, to_tune=True)
         tell(CAUTION)
 
     from engine.training import run
@@ -74,18 +73,6 @@ def _check_model(options: Namespace) -> Form | None:
     if _given_shape(options) or options.no_bias:
         raise UnderstudyError("A model keeps its base, preset and sizes when it is resumed.")
     return read_record(library.find(options.resume)).form
-
-
-def _download(name: str) -> None:
-    base = BASES[name]
-    reported_tenths = -1
-    for progress in download(name):
-        if reported_tenths < 0:
-            tell(f"Downloading {base.title}: {base.size / 1e6:,.0f} MB, licence {base.licence}.")
-        tenths = 10 * progress.done // progress.total
-        if tenths > reported_tenths:
-            reported_tenths = tenths
-            tell(f"{10 * tenths:6}%")
 
 
 def _report_progress(events: Iterable[TrainingEvent]) -> Trained | None:

@@ -4,10 +4,11 @@ from argparse import Namespace
 from collections import defaultdict
 from dataclasses import fields
 
-from desktop_app.cli.console import print_json, tell
+from desktop_app.cli.console import PercentReport, print_json, tell
+from desktop_app.cli.voices import prepare_voices
 from desktop_app.interrupts import stop_on_interrupt
 from engine.errors import UnderstudyError
-from engine.events import Copied, Notice, Piece, Writing, WritingEvent, Written
+from engine.events import Copied, Loading, Notice, Piece, Writing, WritingEvent, Written
 from engine.library.record import read_record
 from engine.library.shelf import Library
 from engine.settings import WritingSettings
@@ -26,11 +27,14 @@ class _Output:
         self.is_checked = False
         self.tokens = 0
         self.seconds = 0.0
+        self._report_conversion = PercentReport("Preparing the base. This is done only once.")
 
     def add(self, event: WritingEvent) -> None:
         match event:
             case Notice(message):
                 tell(message)
+            case Loading("converting", fraction):
+                self._report_conversion(fraction)
             case Writing(checked):
                 self.is_checked = checked
             case Piece(text) if self._streams:
@@ -55,11 +59,12 @@ def write(options: Namespace) -> None:
     streams = not options.json and form == "text" and settings.count == 1
     if settings.extent == "endless" and form == "text" and not streams:
         raise UnderstudyError("Endless writing can be neither JSON nor more than one text.")
+    blend = prepare_voices(path, options)
 
     from engine.writing.writer import Writer
 
     output = _Output(streams=streams)
-    writer = Writer(path, options.device)
+    writer = Writer(path, options.device, with_base=options.with_base, blend=blend)
     with stop_on_interrupt() as stop:
         for event in writer.write(options.prompt, settings, stop=stop):
             output.add(event)

@@ -6,6 +6,7 @@ from typing import TypedDict
 import msgspec
 from safetensors import safe_open
 
+from engine.bases.catalogue import BASES, LARGE_BASE, family_of
 from engine.library.record import read_record
 from engine.storage.header import reading
 from engine.text.tokenizer import Tokenizer, is_short_token, restore_tokenizer
@@ -18,6 +19,7 @@ class _TokenizerState(TypedDict, total=False):
     characters: str
     merges: list[tuple[str, str]]
     seen: list[int]
+    alphabet: str
 
 
 def decode_tokenizer(data: bytes | memoryview) -> Tokenizer:
@@ -27,8 +29,12 @@ def decode_tokenizer(data: bytes | memoryview) -> Tokenizer:
 def describe_vocabulary(model: Path) -> str:
     """Say in plain words what anyone could read out of an export of this model."""
     opening = "An export holds no copy of your text, and no name of a file or folder."
-    if read_record(model).base:
-        return f"{opening} Its weights show which words your text favours. {_RECITING}"
+    if base := read_record(model).base:
+        shown = f"{opening} Its weights show which words your text favours. {_RECITING}"
+        large = BASES[LARGE_BASE]
+        if family_of(base) != large.family or base == large.title:
+            return shown
+        return f"{shown} It holds the small model, {base}, without the large writer."
     with reading(model), safe_open(model, "numpy") as file:
         tokenizer = decode_tokenizer(file.get_tensor("tokenizer").tobytes())
     words = {spelling.decode(errors="ignore").strip() for spelling in tokenizer.token_bytes}
@@ -37,8 +43,8 @@ def describe_vocabulary(model: Path) -> str:
         return f"{opening} Anyone can read which characters your text uses. {_RECITING}"
     examples = ", ".join(f"“{word}”" for word in longest[:_EXAMPLES])
     vocabulary = (
-        "Anyone can read its vocabulary: your text’s commonest words and parts of words, names"
-        f" included. The longest are {examples}."
+        "Anyone can read its vocabulary: your text’s characters, and its commonest words and parts"
+        f" of words, names included. The longest are {examples}."
     )
     if not is_short_token(longest[0].encode()):
         vocabulary += " A model that you train anew has none over ten letters."

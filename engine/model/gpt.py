@@ -101,7 +101,7 @@ def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, dropout: Dropou
     """Apply causal attention to q (B, T, H, D) and k, v (B, KV heads, cached + T, D)."""
     batch_size, seq_len, num_heads, head_dim = q.shape
     _, num_kv_heads, kv_len, _ = k.shape
-    if seq_len == 1 and dropout is None:
+    if seq_len == 1 and mask is None and dropout is None:
         # With the heads of a group as the rows of one query, each key is read only once.
         grouped = q.view(batch_size, num_kv_heads, -1, head_dim)
         return functional.scaled_dot_product_attention(grouped, k, v).reshape(batch_size, -1)
@@ -153,6 +153,8 @@ class Attention(nn.Module):
             qkv = kernels.apply_rope(qkv, ctx.freqs_cis)
             q, new_kv = qkv.split_with_sizes((num_heads, 2 * num_kv_heads), 2)
             slot.copy_(new_kv)  # k and v are views of the KV cache, so they now include it.
+            if len(k) < len(q):  # In a unified cache, the rows are one masked sequence.
+                q = q.flatten(0, 1)[None]
         else:
             q, k, v = kernels.apply_rope_and_split(qkv, ctx.freqs_cis, ctx.qkv_heads)
         dropout = ctx.dropout if self.config.dropout_attention_weights else None
@@ -218,15 +220,15 @@ class GPT(nn.Module):
     def device(self) -> torch.device:
         return self.tokens.weight.device
 
-    def hidden_states(
+    def embed(
         self,
         ids: Tensor,
         cache: KVCache | None = None,
         *,
         dropout: Dropout | None = None,
         input_mask: Tensor | None = None,
-    ) -> Tensor:
-        """Run ids (B, T) up to the head, after whatever the KV cache holds. Returns (B * T, C).
+    ) -> tuple[Tensor, ForwardContext]:
+        """Turn ids (B, T), which follow whatever the KV cache holds, into the first block's input.
 
         Where `input_mask` is false, the token's embedding is dropped.
         """
@@ -244,8 +246,10 @@ class GPT(nn.Module):
         x = x.flatten(0, 1).to(self.precision.dtype)
         if dropout:
             x = dropout(x)
-        mask = None
-        if config.item_end_id is not None and not cache:  # Decoding makes one item at a time.
+        kv_slots = mask = None
+        if cache:
+            kv_slots, mask = cache.extend(seq_len)
+        elif config.item_end_id is not None:  # Decoding makes one item at a time.
             mask = item_mask(ids == config.item_end_id, x)
         ctx = ForwardContext(
             precision=self.precision,
@@ -253,13 +257,25 @@ class GPT(nn.Module):
             qkv_shape=(batch_size, seq_len, sum(config.qkv_heads), config.head_dim),
             freqs_cis=None if self.freqs_cis is None else self.freqs_cis[positions],
             mask=mask,
-            kv_slots=cache.extend(seq_len) if cache else None,
+            kv_slots=kv_slots,
             dropout=dropout,
         )
+        return x, ctx
+
+    def hidden_states(
+        self,
+        ids: Tensor,
+        cache: KVCache | None = None,
+        *,
+        dropout: Dropout | None = None,
+        input_mask: Tensor | None = None,
+    ) -> Tensor:
+        """Run ids (B, T) up to the head. Returns (B * T, C)."""
+        x, ctx = self.embed(ids, cache, dropout=dropout, input_mask=input_mask)
         for block in self.blocks:
             x = block.forward(x, ctx)
         x = self.final_norm(x)
-        return dropout(x) if dropout and config.dropout_final_hidden else x
+        return dropout(x) if dropout and self.config.dropout_final_hidden else x
 
     def logits(self, hidden_states: Tensor) -> Tensor:
         if self.head:

@@ -37,8 +37,9 @@ class LoRALinear(Linear):
 def add_lora(model: GPT, *, rank: int, num_layers: int, seed: int) -> None:
     """Give the last layers and the head adapters, which become the only parameters."""
     generator = torch.Generator().manual_seed(seed)
-    for parent, name in linear_layers(model.blocks[len(model.blocks) - num_layers :]):
-        setattr(parent, name, LoRALinear(getattr(parent, name), rank, generator))
+    for block in model.blocks[len(model.blocks) - num_layers :]:
+        for name, layer in linear_layers(block).items():
+            block.set_submodule(name, LoRALinear(layer, rank, generator))
     model.head = LoRALinear(untied_head(model), 1, generator)
     for module in model.modules():
         for name in "weight", "bias":

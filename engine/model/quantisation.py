@@ -1,49 +1,57 @@
-"""Int8 weights, for decoding, where a token's cost is that of reading every weight from memory."""
+"""Int8 weights, for decoding, where a token's cost is that of reading every weight from memory.
 
-from collections.abc import Callable
+`quantise_weights` and `load_quantised` stream their tensors, so a model that would not fit in
+memory as float32 never has to.
+"""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from engine import backend
+from engine.bases.steps import run_to_end
+from engine.model.config import GPTConfig
 from engine.model.gpt import GPT, Linear, RMSNorm
 from engine.model.kernels import Precision
-from engine.model.weights import linear_layers, untied_head
+from engine.model.weights import empty_model, linear_layers
 
 Kernel = Callable[[Tensor], backend.Matmul]
+NamedTensor = tuple[str, Tensor]
 
 KERNELS: dict[str, Kernel] = {
     "int8": backend.fbgemm_int8_matmul,
     "int8 by bfloat16": backend.bfloat16_int8_matmul,
 }
 _INT8_MAX = 127
+_MAX_PACKING_THREADS = 4
 
 
-class QuantisedWeights(NamedTuple):
-    """A linear layer as `(x * input_scale + input_shift) @ weight.T * weight_scale + bias`."""
+class Affine(NamedTuple):
+    """A linear layer is `(x * input_scale + input_shift) @ weight.T * weight_scale + bias`."""
 
-    weight: Tensor  # int8
-    weight_scale: Tensor
-    bias: Tensor
     input_scale: Tensor
     input_shift: Tensor
+    weight_scale: Tensor
+    bias: Tensor
 
 
 class QuantisedLinear(nn.Module):
-    """Its state dict is its QuantisedWeights, which suit any kernel."""
-
-    def __init__(self, weights: QuantisedWeights, kernel: Kernel) -> None:
+    def __init__(self, matmul: backend.Matmul, affine: Affine, input_gain: Tensor | None) -> None:
         super().__init__()
-        for name, tensor in weights._asdict().items():
-            self.register_buffer(name, tensor)
-        self._weights = weights  # A buffer takes several times as long to look up.
-        self._matmul = kernel(weights.weight)
+        self.matmul = matmul
+        self.affine = affine
+        self.input_gain = input_gain  # The norm's weight, if that was folded into this layer.
 
     def forward(self, x: Tensor, _: Precision) -> Tensor:
-        weights = self._weights
-        x = torch.addcmul(weights.input_shift, x, weights.input_scale)
-        return torch.addcmul(weights.bias, self._matmul(x), weights.weight_scale)
+        affine = self.affine
+        x = torch.addcmul(affine.input_shift, x, affine.input_scale)
+        return torch.addcmul(affine.bias, self.matmul(x), affine.weight_scale)
 
     __call__ = forward  # Looking for hooks costs as much as a small operation.
 
@@ -57,60 +65,151 @@ class _FoldedRMSNorm(nn.Module):
     __call__ = forward
 
 
-@torch.no_grad()
-def quantise(model: GPT, calibration_tokens: Tensor, kernel: Kernel) -> None:
-    """Turn a float32 model into one that can only decode."""
-    model.head = untied_head(model)
-    for block in model.blocks:
-        _fold_norm(block, "attention_norm", block.get_parameter("attention.qkv.weight"))
-        _fold_norm(block, "mlp_norm", block.get_parameter("mlp.up.weight"))
-    _fold_norm(model, "final_norm", model.head.weight)
-    inputs: dict[nn.Module, Tensor] = {}
-    places = linear_layers(model)
-    for parent, name in places:
-        layer = getattr(parent, name)
-        layer.register_forward_pre_hook(lambda layer, args: inputs.update({layer: args[0]}))
-    model(calibration_tokens[None])
-    for parent, name in places:
-        layer = getattr(parent, name)
-        weights = _smooth_quantise(layer, inputs.pop(layer))
-        setattr(parent, name, QuantisedLinear(weights, kernel))
+def quantise(model: GPT, calibration_tokens: Tensor, kernel: Kernel) -> GPT:
+    """Return an int8 copy of a model, which can only decode."""
+    weights = quantise_weights(model.config, model.state_dict().__getitem__, calibration_tokens)
+    return run_to_end(load_quantised(model.config, weights, kernel))
 
 
-def _fold_norm(parent: nn.Module, name: str, next_weight: Tensor) -> None:
-    norm = getattr(parent, name)
-    if isinstance(norm, RMSNorm):
-        next_weight.mul_(norm.sqrt_size * norm.weight)
-        setattr(parent, name, _FoldedRMSNorm())
+def quantise_weights(
+    config: GPTConfig, read: Callable[[str], Tensor], calibration_tokens: Tensor
+) -> Iterator[NamedTensor]:
+    """Yield the tensors of a model's int8 form. Only a block at a time is read, and run."""
+    model = _skeleton(config)
+
+    def load(prefix: str) -> Iterator[NamedTensor]:
+        module = model.get_submodule(prefix)
+        weights = {name: read(f"{prefix}.{name}") for name in module.state_dict()}
+        module.load_state_dict(weights, assign=True)
+        module.float()
+        matrices = linear_layers(module)
+        for name, tensor in weights.items():
+            if name.rpartition(".")[0] not in matrices:
+                yield f"{prefix}.{name}", tensor
+
+    yield from load("tokens")
+    if model.positions:
+        yield from load("positions")
+    x, ctx = model.embed(calibration_tokens[None])
+    for index, block in enumerate(model.blocks):
+        yield from load(f"blocks.{index}")
+        with _recording_inputs(block) as inputs:
+            x = block.forward(x, ctx)
+        for name in inputs:
+            yield from _quantise_layer(model, f"blocks.{index}.{name}", inputs[name])
+        block.to("meta")
+    yield from load("final_norm")
+    if config.tie_embeddings:
+        model.get_submodule("head").weight = model.tokens.weight
+    else:
+        yield from load("head")
+    yield from _quantise_layer(model, "head", model.final_norm(x))
 
 
-def _smooth_quantise(layer: Linear, inputs: Tensor) -> QuantisedWeights:
-    """Quantise a layer in place, by a form of SmoothQuant (Xiao et al., 2023).
+def load_quantised(
+    config: GPTConfig, tensors: Iterable[NamedTensor], kernel: Kernel
+) -> Generator[float, None, GPT]:
+    """Build a model from what `quantise_weights` gave, in any order.
+
+    It yields the share that is done. Packing a matrix takes most of the time and only one core,
+    so several are packed at once.
+    """
+    threads = min(torch.get_num_threads(), _MAX_PACKING_THREADS)
+    matmuls: dict[str, Future[backend.Matmul]] = {}
+    packing: deque[Future[backend.Matmul]] = deque()
+    weights = {}
+    done = 0
+    with ThreadPoolExecutor(threads) as pool:
+        for name, tensor in tensors:
+            if tensor.dtype == torch.int8:
+                matmuls[name] = pool.submit(kernel, tensor)
+                packing.append(matmuls[name])
+                done += tensor.numel()
+                yield done / config.active_weights
+            else:
+                weights[name] = tensor
+            if len(packing) > threads:  # Or the matrices would pile up in memory.
+                packing.popleft().result()
+    model = _skeleton(config)
+    for name in linear_layers(model):
+        affine = Affine(*(weights.pop(f"{name}.{field}") for field in Affine._fields))
+        gain = None
+        if norm_name := _foldable_norm(model, name):
+            gain = config.hidden_size**0.5 * weights.pop(f"{norm_name}.weight").float()
+            model.set_submodule(norm_name, _FoldedRMSNorm())
+        matmul = matmuls[f"{name}.weight"].result()
+        model.set_submodule(name, QuantisedLinear(matmul, affine, gain))
+    model.load_state_dict(weights, assign=True)
+    return model
+
+
+def _skeleton(config: GPTConfig) -> GPT:
+    """Make a model with no weights yet. Its head is its own, because the embedding stays exact."""
+    return empty_model(replace(config, tie_embeddings=False), "meta")
+
+
+def _foldable_norm(model: GPT, layer: str) -> str | None:
+    """Name the RMSNorm whose output is this layer's input, if there is one."""
+    for suffix, norm in (
+        ("attention.qkv", "attention_norm"),
+        ("mlp.up", "mlp_norm"),
+        ("head", "final_norm"),
+    ):
+        if layer.endswith(suffix):
+            name = layer.removesuffix(suffix) + norm
+            return name if isinstance(model.get_submodule(name), RMSNorm) else None
+    return None
+
+
+@contextmanager
+def _recording_inputs(module: nn.Module) -> Iterator[dict[str, Tensor]]:
+    inputs: dict[str, Tensor] = {}
+    hooks = [
+        layer.register_forward_pre_hook(lambda _, args, name=name: inputs.update({name: args[0]}))
+        for name, layer in linear_layers(module).items()
+    ]
+    yield inputs
+    for hook in hooks:
+        hook.remove()
+
+
+def _quantise_layer(model: GPT, name: str, inputs: Tensor) -> Iterator[NamedTensor]:
+    layer = model.get_submodule(name)
+    assert isinstance(layer, Linear)
+    gain = torch.ones(layer.weight.shape[1])
+    if norm_name := _foldable_norm(model, name):
+        gain = len(gain) ** 0.5 * model.get_parameter(f"{norm_name}.weight")
+        inputs = (inputs / gain).nan_to_num_(0)
+    weight, affine = _smooth_quantise(layer.weight * gain, layer.bias, inputs)
+    yield f"{name}.weight", weight
+    for field, tensor in affine._asdict().items():
+        yield f"{name}.{field}", tensor
+
+
+def _smooth_quantise(weight: Tensor, bias: Tensor | None, inputs: Tensor) -> tuple[Tensor, Affine]:
+    """Quantise a matrix, which is overwritten, by a form of SmoothQuant (Xiao et al., 2023).
 
     A few channels of a trained model dwarf the rest, and would use up the eight bits. So each
     input channel is centred, and shares its size evenly with its column of weights.
     """
-    weight = layer.weight
     mean = inputs[1:].mean(0)  # A first token's activations are huge.
     input_norms = (inputs - mean).norm(dim=0)
     input_norms = input_norms + input_norms.median() / 2 + 1e-9
     weight_norms = weight.square().sum(0).sqrt_()
     weight_norms = weight_norms + weight_norms.mean() / 100 + 1e-9
     smoothing = input_norms**0.45 / weight_norms**0.5
-    bias = torch.mv(weight, mean)
-    if layer.bias is not None:
-        bias += layer.bias
+    offset = torch.mv(weight, mean)
     weight.mul_(smoothing)
     # Without VNNI, x86 adds the products of neighbouring weights in 16 bits, which must not fill.
     pair_sums = weight[:, ::2] + weight[:, 1::2]
     weight_scale = _row_max_abs(weight).maximum(_row_max_abs(pair_sums)) / _INT8_MAX + 1e-30
-    return QuantisedWeights(
-        weight=weight.div_(weight_scale[:, None]).round_().to(torch.int8),
-        weight_scale=weight_scale,
-        bias=bias,
+    affine = Affine(
         input_scale=1 / smoothing,
         input_shift=-mean / smoothing,
+        weight_scale=weight_scale,
+        bias=offset if bias is None else offset + bias,
     )
+    return weight.div_(weight_scale[:, None]).round_().to(torch.int8), affine
 
 
 def _row_max_abs(matrix: Tensor) -> Tensor:

@@ -12,14 +12,23 @@ from engine.model.gpt import GPT, Linear
 
 
 class _SkipInit(TorchFunctionMode):
+    def __init__(self, device: str) -> None:
+        super().__init__()
+        self._device = device
+
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.empty:
+            return func(*args, **kwargs | {"device": self._device})
         if getattr(func, "__module__", None) != "torch.nn.init":
             return func(*args, **kwargs or {})
 
 
-def empty_model(config: GPTConfig) -> GPT:
-    """Make a model with uninitialised weights. Drawing a large model's would take seconds."""
-    with _SkipInit():
+def empty_model(config: GPTConfig, device: str = "cpu") -> GPT:
+    """Make a model with uninitialised weights. Drawing a large model's would take seconds.
+
+    On the "meta" device they take no memory either, and must be replaced before use.
+    """
+    with _SkipInit(device):
         return GPT(config).requires_grad_(False)
 
 
@@ -27,7 +36,7 @@ def from_state_dict(config: GPTConfig, weights: StateDict) -> GPT:
     """Make a model of these very tensors. ValueError means that they are not its weights."""
     if config.num_parameters != sum(tensor.numel() for tensor in weights.values()):
         raise ValueError("the sizes do not match the weights")
-    model = empty_model(config)
+    model = empty_model(config, "meta")
     load_weights(model, weights)
     return model
 
@@ -70,11 +79,5 @@ def untied_head(model: GPT) -> Linear:
     return head
 
 
-def linear_layers(module: nn.Module) -> list[tuple[nn.Module, str]]:
-    """List each Linear as its parent and its name there, so that it can be replaced."""
-    return [
-        (parent, name)
-        for parent in module.modules()
-        for name, child in parent.named_children()
-        if isinstance(child, Linear)
-    ]
+def linear_layers(module: nn.Module) -> dict[str, Linear]:
+    return {name: each for name, each in module.named_modules() if isinstance(each, Linear)}

@@ -29,6 +29,7 @@ _LONGEST_TOKEN_BYTES = 24
 
 _CODE_POINT_COUNT = 0x110000
 _CHUNK_BYTES = 1 << 18
+_ASCII = bytes(range(128))
 
 
 def _bytes_to_unicode() -> list[str]:
@@ -45,6 +46,7 @@ class Tokenizer(ABC):
     """Turns text into token ids and back. Its length is the size of its vocabulary."""
 
     token_bytes: list[bytes]  # The UTF-8 bytes of each token.
+    alphabet = ""  # Training's characters beyond ASCII, if tokens could spell others. It is sorted.
 
     def __len__(self) -> int:
         return len(self.token_bytes)
@@ -135,7 +137,10 @@ class BPETokenizer(Tokenizer):
     `merges` are written in the alphabet of BYTE_TO_UNICODE. Training saw the `seen_bytes`.
     """
 
-    def __init__(self, merges: list[tuple[str, str]], seen_bytes: Iterable[int] = ()) -> None:
+    def __init__(
+        self, merges: list[tuple[str, str]], seen_bytes: Iterable[int] = (), alphabet: str = ""
+    ) -> None:
+        self.alphabet = alphabet
         self._merges = merges
         self._seen_bytes = frozenset(seen_bytes)
         merged = [left + right for left, right in merges]
@@ -179,13 +184,16 @@ class BPETokenizer(Tokenizer):
         for chunk in _chunks(data):
             # Deleting the known bytes first is much faster than adding every byte to the set.
             seen_bytes.update(chunk.translate(None, delete=bytes(seen_bytes)))
-        return BPETokenizer(self._merges, seen_bytes)
+        if not self.alphabet and not bytes(self._seen_bytes).isascii():
+            return BPETokenizer(self._merges, seen_bytes)  # An earlier text's is not known.
+        alphabet = "".join(sorted({*self.alphabet, *wide_characters(data)}))
+        return BPETokenizer(self._merges, seen_bytes, alphabet)
 
     def to_hf_json(self) -> dict[str, Any]:
         return json.loads(self._backend.to_str())
 
     def state(self) -> dict[str, Any]:
-        return {"merges": self._merges, "seen": sorted(self._seen_bytes)}
+        return {"merges": self._merges, "seen": sorted(self._seen_bytes), "alphabet": self.alphabet}
 
 
 def restore_tokenizer(state: dict[str, Any]) -> Tokenizer:
@@ -193,7 +201,16 @@ def restore_tokenizer(state: dict[str, Any]) -> Tokenizer:
     if "characters" in state:
         return CharacterTokenizer(state["characters"])
     merges = [(left, right) for left, right in state["merges"]]
-    return BPETokenizer(merges, seen_bytes=state["seen"])
+    return BPETokenizer(merges, state["seen"], state.get("alphabet", ""))
+
+
+def wide_characters(data: bytes) -> str:
+    """Return the characters beyond ASCII in UTF-8 text, sorted and once each."""
+    is_seen = np.zeros(_CODE_POINT_COUNT, bool)
+    chunks = (chunk.translate(None, delete=_ASCII) for chunk in _chunks(data))
+    for text in codecs.iterdecode(chunks, "utf-8"):
+        is_seen[_code_points(text)] = True
+    return "".join(map(chr, np.flatnonzero(is_seen)))
 
 
 def is_short_token(token: bytes) -> bool:

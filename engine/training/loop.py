@@ -158,7 +158,7 @@ class TrainingLoop:
         early_interval = max(3 * self._checked_at, 10 * self._check_seconds, 1.0)
         return now > self._checked_at + min(interval, early_interval, run_seconds / 2)
 
-    def _check(self, *, is_last: bool = False, with_sample: bool = True) -> Iterator[TrainingEvent]:
+    def _check(self, *, is_last: bool = False) -> Iterator[TrainingEvent]:
         state = self._state
         ema = self._trainer.ema
         yield from self._read_losses()
@@ -176,10 +176,12 @@ class TrainingLoop:
         earlier = state.earlier_seconds
         scores = [(check.seconds - earlier, check.held_out) for check in self._checks_of_this_run()]
         verdict = verdicts.verdict([*scores, (start, score)], training, epochs, is_last=is_last)
+        if state.is_finished and self._has_no_more_to_learn():
+            verdict = verdicts.MORE_TEXT
         check = Check(earlier + start, training, score, verdict)
         state.curve += (check,)
         yield check
-        if with_sample:
+        if state.is_finished or not is_last:
             yield self._best.sample(ema, check.seconds)
         self._checked_at = self._clock.read()
         self._check_seconds = self._checked_at - start
@@ -209,16 +211,16 @@ class TrainingLoop:
 
     def _end(self, *, is_finished: bool) -> Iterator[TrainingEvent]:
         state = self._state
-        stopped_early = is_finished and self._stopped_early()
+        stopped_early = is_finished and self._has_no_more_to_learn()
         if not is_finished:
             # The checkpoint must not know of the extra check, or resuming would not be exact.
             try:
                 yield from self._autosave.insist(self._save_checkpoint, self._progress_event())
             except UnderstudyError as error:
                 yield Notice(str(error))
-        yield from self._check(is_last=True, with_sample=is_finished)
-        state.seconds = self._clock.read()
         state.is_finished = is_finished
+        yield from self._check(is_last=True)
+        state.seconds = self._clock.read()
         yield from self._save_ended()
         if stopped_early:
             yield Notice("Finished early, because this text has no more to teach.")
@@ -234,7 +236,7 @@ class TrainingLoop:
             verdict=state.curve[-1].verdict,
         )
 
-    def _stopped_early(self) -> bool:
+    def _has_no_more_to_learn(self) -> bool:
         used_up = self._state.tokens >= self._plan.max_tokens
         return self._plan.steps is None and (used_up or self._is_overfitting())
 

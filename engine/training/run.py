@@ -16,7 +16,8 @@ from threading import Event
 import numpy as np
 import torch
 
-from engine.bases.store import BaseRef, install_base
+from engine.bases.steps import map_steps
+from engine.bases.store import BaseRef, store_base
 from engine.device import device_name
 from engine.errors import UnderstudyError
 from engine.events import Notice, Progress, Started, TrainingEvent
@@ -68,7 +69,7 @@ def train(
         precision = _precision(device, settings.steps)
         budget = _budget(settings, device, precision)
         split = _split([corpus])
-        base = None if settings.base is None else install_base(settings.base)
+        base = None if settings.base is None else (yield from _store_base(settings.base))
         recipe = _recipe(base, settings, device)
         model, tokenizer = recipe.new_model(split, budget, seed)
         set_precision(model, precision)
@@ -211,6 +212,10 @@ def _choose_device(settings: TrainingSettings) -> Generator[Notice, None, torch.
     choice = choose_device(settings.device)
     yield from map(Notice, choice.fallbacks)
     return choice.device
+
+
+def _store_base(name: str) -> Generator[Progress, None, BaseRef]:
+    return map_steps(store_base(name), lambda _: Progress(0.0, 0.0, 0))
 
 
 def _split(corpora: list[Corpus]) -> Split:

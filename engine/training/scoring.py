@@ -12,13 +12,21 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from engine.bases.steps import run_to_end
+from engine.device import configure_cpu
 from engine.errors import UnderstudyError
 from engine.library.model_file import load_model
+from engine.library.record import read_record
+from engine.library.voice_check import require_voices
 from engine.model.gpt import GPT
 from engine.probe import choose_device, fastest_float32
+from engine.settings import WritingSettings
 from engine.text.corpus import EOS
 from engine.text.reading import read_verbatim
 from engine.text.tokenizer import Tokenizer, Tokens
+from engine.writing.language_model import LanguageModel
+from engine.writing.prompt_cache import chunk_around
+from engine.writing.voices import load_voices
 
 _TOKENS_AT_ONCE = 2048
 _LOGITS_AT_ONCE = 16_000_000
@@ -63,13 +71,15 @@ def bits(
     model: GPT, batch: Tensor, labels: Tensor, scales: Sequence[float] = (1.0,)
 ) -> NDArray[np.float64]:
     """Sum the labels' cost at each scale of the logits. A label is its token, or IGNORED."""
-    logits = model(batch[:, :-1].clamp_min(0).to(model.device)).flatten(0, 1).float()
-    targets = labels[:, 1:].flatten().to(model.device)
-    nats = [
-        functional.cross_entropy(logits * scale, targets, ignore_index=IGNORED, reduction="sum")
-        for scale in scales
-    ]
+    logits = model(batch[:, :-1].clamp_min(0).to(model.device)).float()
+    nats = [_nats(logits * scale, labels[:, 1:].to(model.device)) for scale in scales]
     return np.array(torch.stack(nats).tolist()) / math.log(2)
+
+
+def _nats(logits: Tensor, targets: Tensor) -> Tensor:
+    return functional.cross_entropy(
+        logits.flatten(0, 1), targets.flatten(), ignore_index=IGNORED, reduction="sum"
+    )
 
 
 def score_text(model: GPT, tokenizer: Tokenizer, text: str, *, as_lines: bool = False) -> Score:
@@ -89,11 +99,55 @@ def score_text(model: GPT, tokenizer: Tokenizer, text: str, *, as_lines: bool = 
     return Score(total / size, size)
 
 
-def score_file(model: Path, path: Path, device: str = "auto") -> Score:
+def score_with(
+    model: LanguageModel, tokenizer: Tokenizer, text: str, *, as_lines: bool = False
+) -> Score:
+    """Score a text as `score_text` does, but through the KV cache, as writing reads it."""
+    pieces = [line + EOS for line in text.split("\n") if line] if as_lines else [text]
+    start = EOS if as_lines else ""
+    context = model.context_length
+    rows = [row for each in pieces for row in windows(tokenizer.encode(start + each), context)]
+    total = 0.0
+    for batch in padded_batches(rows, model.vocab_size):
+        inputs = batch[:, :-1].clamp_min(0)
+        fork = model.fork(len(batch), inputs.shape[1])
+        while fork.length < inputs.shape[1]:
+            chunk = chunk_around(fork.length)
+            logits = torch.from_numpy(fork.forward(inputs[:, chunk.start : chunk.stop].tolist()))
+            targets = batch[:, 1:][:, chunk.start : chunk.stop]
+            total += float(_nats(logits, targets)) / math.log(2)
+    size = len("".join(pieces).encode())
+    return Score(total / size, size)
+
+
+def score_file(
+    model: Path,
+    path: Path,
+    device: str = "auto",
+    *,
+    with_base: str | None = None,
+    blend: Sequence[Path] = (),
+    voice: float = 1.0,
+) -> Score:
+    """Score a file with a model or, given any of the last three, with the mixture that writes."""
     text = read_verbatim(path)
+    WritingSettings(voice=voice)  # It checks the range.
+    records = {each: read_record(each) for each in (model, *blend)}
+    as_lines = records[model].form == "lines"
+    if with_base is not None or len(records) > 1 or voice != 1:
+        require_voices(records)
+        configure_cpu()
+        voices = run_to_end(load_voices(list(records), with_base))
+        voices.mixture.strength = voice
+        _require_enough(text, voices.tokenizer, path)
+        return score_with(voices.mixture, voices.tokenizer, text, as_lines=as_lines)
     saved = load_model(model, choose_device(device).device)
     if saved.base:  # Anything smaller takes less time than the choice would.
         saved.model.precision = fastest_float32(saved.model.device)
-    if text.isspace() or len(saved.tokenizer.encode(text[:1000])) < 2:
+    _require_enough(text, saved.tokenizer, path)
+    return score_text(saved.model, saved.tokenizer, text, as_lines=as_lines)
+
+
+def _require_enough(text: str, tokenizer: Tokenizer, path: Path) -> None:
+    if text.isspace() or len(tokenizer.encode(text[:1000])) < 2:
         raise UnderstudyError(f"“{path}” is {'too short to score' if text else 'empty'}.")
-    return score_text(saved.model, saved.tokenizer, text, as_lines=saved.record.form == "lines")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from engine.events import Alternatives, Searching
 from engine.text.corpus import EOS
-from engine.text.words import LETTER
+from engine.text.words import LETTER, is_letter
+from engine.writing.constraints import LOOK_BACK, Grammar
 from engine.writing.decoder import BatchDecoder, Continuation
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import log_softmax
@@ -35,6 +36,25 @@ class _Beam:
         return self.tokens == tokens[: len(self.tokens)]
 
 
+@dataclass(frozen=True)
+class _Place:
+    """Where a word is wanted. A prompt's last space is left to the word, as tokens have it."""
+
+    prompt: str
+    space: str
+    written: str
+    grammar: Grammar
+
+    def allows(self, data: bytes) -> bool:
+        """Say whether an alternative may start so. It must leave the word before it as it is."""
+        text = data.decode(errors="replace")
+        is_inside_word = not self.space and _CONTINUES_WORD.match(self.written)
+        changes_word = is_letter(self.prompt[-1:]) and _CONTINUES_WORD.match(text)
+        if not text.startswith(self.space) or (changes_word and not is_inside_word):
+            return False
+        return self.grammar.allows(self.prompt[-LOOK_BACK:], data)
+
+
 class WordSearch:
     """A beam search for the next word. Keep one, because making it reads the whole vocabulary."""
 
@@ -48,19 +68,20 @@ class WordSearch:
         ]
 
     def run(
-        self, prompt: str, written: str, temperature: float
-    ) -> Iterator[Searching | Alternatives]:
+        self, prompt: str, written: str, temperature: float, grammar: Grammar
+    ) -> Generator[Searching | Alternatives, None, None]:
         """Search for the likeliest words. `written` is followed to its end, however unlikely."""
-        prompt_tokens = self._prompt_cache.encode_prompt(prompt)
-        for _ in self._prompt_cache.prefill(prompt_tokens[:-1]):
-            yield Searching()
+        space = " " if prompt.endswith(" ") and not written.startswith(" ") else ""
+        place = _Place(prompt.removesuffix(space), space, written, grammar)
+        prompt_tokens = self._prompt_cache.encode_prompt(place.prompt)
+        yield from self._prompt_cache.prefill(prompt_tokens[:-1])
         model = self._prompt_cache.model
         max_length = min(model.length + _MAX_WORD_TOKENS, model.context_length)
         beams = [_Beam(tokens=[], probability=1.0, parent=0)]
         # A batch cannot outgrow its first size: a row for each beam, and one for `written`.
         widest = self._continuations(prompt_tokens, beams) * (_BEAM_WIDTH + 1)
         decoder = BatchDecoder(self._prompt_cache, widest, max_length)
-        forced = self._vocabulary.encode(written)
+        forced = self._vocabulary.encode(space + written) if written else []
         words: dict[str, float] = defaultdict(float)
         while beams and decoder.model.length < max_length:
             parents = [beam.parent for beam in beams]
@@ -68,10 +89,10 @@ class WordSearch:
             probabilities = np.exp(log_softmax(decoder.next_logits() / temperature))
             candidates: list[_Beam] = []
             for row, beam in enumerate(beams):
-                candidates += self._expand(beam, row, probabilities[row], forced, words)
+                candidates += self._expand(beam, row, probabilities[row], place, forced, words)
             beams = _prune(candidates, forced, words)
             yield Searching()
-        yield _rank(words, written)
+        yield _rank({word.removeprefix(space): words[word] for word in words}, written)
 
     def _continuations(self, prompt: list[int], beams: list[_Beam]) -> list[Continuation]:
         token_bytes = self._vocabulary.token_bytes
@@ -82,6 +103,7 @@ class WordSearch:
         beam: _Beam,
         row: int,
         next_probabilities: NDArray[np.float32],
+        place: _Place,
         forced: list[int],
         words: dict[str, float],
     ) -> Iterator[_Beam]:
@@ -91,7 +113,8 @@ class WordSearch:
         data = self._vocabulary.to_bytes(beam.tokens)
         word = data.decode(errors="replace")
         if re.search(LETTER, word) and not word.endswith(_PARTIAL_CHARACTER):
-            words[word] += float(probabilities[~self._continues_word].sum())
+            if beam.tokens == forced or place.allows(data + b"."):
+                words[word] += float(probabilities[~self._continues_word].sum())
             eligible = probabilities * self._continues_word
         count = min(2 * _BEAM_WIDTH, len(eligible))
         likeliest = np.argpartition(eligible, -count)[-count:]
@@ -100,7 +123,10 @@ class WordSearch:
             next_tokens.add(forced[len(beam.tokens)])
         for token in next_tokens:
             longer = _Beam([*beam.tokens, token], float(probabilities[token]), parent=row)
-            text = (data + self._vocabulary.token_bytes[token]).decode(errors="replace")
+            longer_data = data + self._vocabulary.token_bytes[token]
+            if not (longer.is_prefix_of(forced) or place.allows(longer_data)):
+                continue
+            text = longer_data.decode(errors="replace")
             is_forced_on = len(longer.tokens) < len(forced) and longer.is_prefix_of(forced)
             if _MAY_GROW.search(text) or is_forced_on:
                 yield longer

@@ -1,10 +1,13 @@
 """The one decoder: several continuations of a prompt, in a batch, a token at a time."""
 
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from engine.events import Loading
+from engine.writing.constraints import Grammar, GrammarGuard
 from engine.writing.corpus_index import CorpusIndex
 from engine.writing.processors import CopyGuard, LogitProcessor, PhrasePenalty, ProcessorChain
 from engine.writing.prompt_cache import PREFILL_CHUNK, PromptCache
@@ -17,6 +20,17 @@ from engine.writing.token_healing import (
     take_back,
 )
 from engine.writing.vocabulary import Detokenizer
+
+
+@dataclass(frozen=True)
+class Bans:
+    """What may not be written."""
+
+    grammar: Grammar = field(default_factory=Grammar)
+    copies_of: CorpusIndex | None = None
+
+
+NO_BANS = Bans()
 
 
 class Continuation:
@@ -100,7 +114,7 @@ class BatchDecoder:
         logits = self.next_logits()
         for row, token in enumerate(sampler(logits)):
             continuation = self.continuations[row]
-            if continuation.processor.rejects(token, is_redraw=False):
+            if continuation.processor.rejects(token):
                 token = _redraw(token, logits[row], continuation.processor, sampler)
             continuation.advance(token)
 
@@ -116,16 +130,26 @@ class BatchDecoder:
         if len(rows) < len(self.continuations):
             self.reorder(rows, [self.continuations[row] for row in rows])
 
-    def slide_window(self) -> Iterator[None]:
-        """Make room in a full context: prefill only the latest tokens, pausing after each chunk."""
-        length = len(self.continuations[0].tokens)
-        self._window_start = length - self._prompt_cache.window_size
-        self._shared_length = 0
+    def slide_window(self) -> Iterator[Loading]:
+        """Make room in a full context: prefill only the latest tokens, pausing after each chunk.
+
+        What is left of the prompt is read once, and not once for each row.
+        """
+        rows = [continuation.tokens for continuation in self.continuations]
+        end = len(rows[0]) - 1
+        start = end + 1 - self._prompt_cache.window_size
+        self._shared_length = max(0, self._window_start + self._shared_length - start)
+        self._window_start = start
         self.model.truncate(0)
-        for start in range(self._window_start, length - 1, PREFILL_CHUNK):
-            end = min(start + PREFILL_CHUNK, length - 1)
-            self.model.prefill([each.tokens[start:end] for each in self.continuations])
-            yield
+        self.model = self.model.fork(1)
+        yield from self._prefill(rows[:1], start + self._shared_length, goal=end - start)
+        self.model = self.model.fork(len(rows)) if len(rows) > 1 else self.model
+        yield from self._prefill(rows, end, goal=end - start)
+
+    def _prefill(self, rows: list[list[int]], end: int, *, goal: int) -> Iterator[Loading]:
+        for start in range(self._window_start + self.model.length, end, PREFILL_CHUNK):
+            self.model.prefill([row[start : min(start + PREFILL_CHUNK, end)] for row in rows])
+            yield Loading("reading", self.model.length / goal)
 
     def save_to_cache(self, only_row: Continuation) -> None:
         """Hand the model to the prompt cache, unless that has gone on to another prompt."""
@@ -140,31 +164,37 @@ def generate(
     stop_conditions: Sequence[StopCondition],
     *,
     rows: int = 1,
-    avoided: CorpusIndex | None = None,
-) -> Generator[list[Continuation], None, None]:
-    """Sample continuations of a prompt until all have stopped. None copies from `avoided`.
+    bans: Bans = NO_BANS,
+) -> Generator[list[Continuation] | Loading, None, None]:
+    """Sample continuations of a prompt until all have stopped.
 
-    After each step it yields those that gained a token. Between chunks of prefill it yields none.
+    After each step it yields those that gained a token, and between chunks of prefill its progress.
     """
     is_seeded = sampler.settings.seed is not None
+    token_bytes = prompt_cache.vocabulary.token_bytes
+
+    def make_guard(healing: HealingOption | None) -> GrammarGuard:
+        skip_bytes = healing.prompt_bytes if healing else 0
+        return GrammarGuard(bans.grammar, prompt, token_bytes, skip_bytes)
+
     tokens = prompt_cache.encode_prompt(prompt, deterministic=is_seeded)
     tokens, options = take_back(tokens, prompt_cache.vocabulary)
-    for _ in prompt_cache.prefill(tokens[:-1], deterministic=is_seeded):
-        yield []
+    options = [option for option in options if option.is_open_to(make_guard(option))]
+    yield from prompt_cache.prefill(tokens[:-1], deterministic=is_seeded)
     # There is no pause from here to the fork, so the cache still holds this prompt.
-    token_bytes = prompt_cache.vocabulary.token_bytes
     penalty = sampler.settings.repetition_penalty
     continuations = []
     for index, healing in enumerate(_choose_healing(options, prompt_cache, tokens, sampler, rows)):
         detokenizer = Detokenizer(token_bytes, healing.prompt_bytes if healing else 0)
-        processor = _make_processor(tokens, token_bytes, healing, penalty, avoided)
+        processor = _make_processor(tokens, token_bytes, healing, penalty, bans.copies_of)
+        if bans.grammar:
+            processor = ProcessorChain([make_guard(healing), processor])
         continuations.append(Continuation(tokens, detokenizer, processor, stop_conditions, index))
     decoder = BatchDecoder(prompt_cache, continuations)
     try:
         while decoder.continuations:
             if decoder.model.length == decoder.model.context_length:
-                for _ in decoder.slide_window():
-                    yield []
+                yield from decoder.slide_window()
             decoder.step(sampler)
             yield decoder.continuations
             decoder.drop_stopped()
@@ -211,11 +241,20 @@ def _make_processor(
 
 
 def _redraw(rejected: int, logits: Logits, processor: LogitProcessor, sampler: Sampler) -> int:
-    """Ban tokens in logits (vocabulary,) and draw again, until one is accepted or is the last."""
-    token = rejected
-    while np.isfinite(logits).sum() > 1:
-        logits[token] = -np.inf
-        [token] = sampler(logits[None])
-        if not processor.rejects(token, is_redraw=True):
+    """Ban tokens in logits (vocabulary,) and draw again, until one is accepted.
+
+    If none would be, the rejected token stands.
+    """
+    logits[rejected] = -np.inf
+    # Thousands may be rejected, and it is far quicker to try them in order than to draw each.
+    for best in map(int, np.argsort(-logits)):
+        if logits[best] == -np.inf or not processor.rejects(best, instead_of=rejected):
             break
-    return token
+        logits[best] = -np.inf
+    if logits[best] == -np.inf:
+        return rejected
+    while True:
+        [token] = sampler(logits[None])
+        if not processor.rejects(token, instead_of=rejected):
+            return token
+        logits[token] = -np.inf

@@ -4,16 +4,15 @@ from collections import deque
 from collections.abc import Container, Generator
 from threading import Event
 
-from engine.events import Notice, Piece, Searching
+from engine.events import Loading, Notice, Piece, Searching
 from engine.settings import WritingSettings
 from engine.text.corpus import EOS
-from engine.writing.corpus_index import CorpusIndex
-from engine.writing.decoder import Continuation, generate
+from engine.writing.decoder import Bans, Continuation, generate
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
 from engine.writing.stopping import MaxLength, MaxSilence, StopCondition, StopString
 
-_MAX_ITEM_LENGTH = 4000  # Characters, unless the user asks for a limit.
+_MAX_ITEM_LENGTH = 4000  # Characters, for a model that came without its list.
 _MAX_MISSES = 600  # How many tries in a row may find nothing new.
 
 
@@ -28,12 +27,13 @@ def write_items(
     settings: WritingSettings,
     *,
     known: Container[str],
-    avoided: CorpusIndex | None,
+    longest_known: int | None,
+    bans: Bans,
     stop: Event,
 ) -> Generator[Piece | Searching | Notice, None, int]:
     """Yield distinct items whose keys are not `known`, and return how many tokens they took."""
     sampler = Sampler(settings)
-    max_length = settings.longest_item or max(_MAX_ITEM_LENGTH, settings.length)
+    max_length = settings.longest_item or _default_max_length(prompt, settings, longest_known)
     conditions: list[StopCondition] = [
         StopString(EOS),
         MaxLength(max_length - len(prompt)),
@@ -45,15 +45,14 @@ def write_items(
     token_count = 0
     misses = 0
     while misses < _MAX_MISSES:
-        rows = min(prompt_cache.max_batch_size, 2 * (settings.count - len(found)) + misses)
-        steps = generate(
-            prompt_cache, EOS + prompt, sampler, conditions, rows=rows, avoided=avoided
-        )
+        rows = min(prompt_cache.batch_size(max_length), 2 * (settings.count - len(found)) + misses)
+        steps = generate(prompt_cache, EOS + prompt, sampler, conditions, rows=rows, bans=bans)
         # Rows are taken in order. In the order of stopping, short items would be favoured.
         waiting: deque[Continuation] = deque()
         for step in steps:
-            token_count += len(step)
-            waiting = waiting or deque(step)  # The first step has every row.
+            if not isinstance(step, Loading):
+                token_count += len(step)
+                waiting = waiting or deque(step)  # The first step has every row.
             while waiting and waiting[0].output.stopped_by and not stop.is_set():
                 item = _finished_item(prompt, waiting.popleft(), max_length)
                 key = item_key(item)
@@ -73,6 +72,13 @@ def write_items(
         " More creativity, a shorter start or a longer limit may find more."
     )
     return token_count
+
+
+def _default_max_length(prompt: str, settings: WritingSettings, longest_known: int | None) -> int:
+    """Allow a little more than the longest item of the list. A base can run on into an essay."""
+    if longest_known is None:
+        return max(_MAX_ITEM_LENGTH, settings.length)
+    return len(prompt) + longest_known + max(4, longest_known // 2)
 
 
 def _finished_item(prompt: str, continuation: Continuation, max_length: int) -> str:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from engine.model.gpt import GPT
-from engine.model.kv_cache import KVCache
+from engine.model.kv_cache import KVCache, StaticKVCache
 from engine.writing.sampling import Logits
 
 
@@ -58,11 +58,11 @@ class LanguageModel(Protocol):
 class GPTLanguageModel:
     """One GPT and its KV cache, as a `LanguageModel`."""
 
-    def __init__(self, gpt: GPT, kv_cache: KVCache | None = None) -> None:
+    def __init__(self, gpt: GPT, kv_cache: KVCache | None = None, *, rows: int = 1) -> None:
         config = gpt.config
         if kv_cache is None:
             like = gpt.tokens.weight[:0].to(gpt.precision.dtype)
-            kv_cache = KVCache(config, rows=1, like=like)
+            kv_cache = StaticKVCache(config, rows, like)
         self._gpt = gpt
         self._kv_cache = kv_cache
         self._device = gpt.device
@@ -95,9 +95,12 @@ class GPTLanguageModel:
     def truncate(self, length: int) -> None:
         self._kv_cache.truncate(length)
 
-    @torch.inference_mode()
     def fork(self, rows: int, max_length: int | None = None) -> "GPTLanguageModel":
-        return GPTLanguageModel(self._gpt, self._kv_cache.repeat_rows(rows, max_length))
+        return self.fork_rows([0] * rows, max_length)
+
+    @torch.inference_mode()
+    def fork_rows(self, rows: list[int], max_length: int | None = None) -> "GPTLanguageModel":
+        return GPTLanguageModel(self._gpt, self._kv_cache.fork(rows, max_length))
 
     @torch.inference_mode()
     def keep_rows(self, rows: list[int], shared_length: int = 0) -> None:

@@ -23,11 +23,11 @@ class LogitProcessor(Protocol):
         """Change the next token's logits (vocabulary,) in place. By default it leaves them."""
         return None
 
-    def rejects(self, token: int, *, is_redraw: bool) -> bool:
+    def rejects(self, token: int, instead_of: int | None = None) -> bool:
         """Say whether a drawn token must be banned, and another drawn. By default none is.
 
-        This is for a rule that costs too much to try on the whole vocabulary. `is_redraw` means
-        that a token has already been rejected at this position.
+        This is for a rule that costs too much to try on the whole vocabulary. `instead_of` is the
+        first token that was rejected at this position.
         """
         return False
 
@@ -51,8 +51,8 @@ class ProcessorChain(LogitProcessor):
         for processor in self._processors:
             processor.process_logits(logits)
 
-    def rejects(self, token: int, *, is_redraw: bool) -> bool:
-        return any(each.rejects(token, is_redraw=is_redraw) for each in self._processors)
+    def rejects(self, token: int, instead_of: int | None = None) -> bool:
+        return any(each.rejects(token, instead_of) for each in self._processors)
 
     def advance(self, token: int) -> None:
         for processor in self._processors:
@@ -126,14 +126,13 @@ class CopyGuard(LogitProcessor):
     """Avoid copying: rejects a token that would complete a passage of the corpus."""
 
     def __init__(self, corpus: CorpusIndex, token_bytes: list[bytes], skip_bytes: int = 0) -> None:
-        self._token_bytes = token_bytes
         self._detokenizer = Detokenizer(token_bytes, skip_bytes)
         self._detector = CopyDetector(corpus)
 
-    def rejects(self, token: int, *, is_redraw: bool) -> bool:
-        data = self._detokenizer.pending + self._token_bytes[token]
+    def rejects(self, token: int, instead_of: int | None = None) -> bool:
+        data = self._detokenizer.peek(token)
         # A model that is turned away will try to put the same word off with a space or a comma.
-        if is_redraw and self._detector.is_padding(data):
+        if instead_of is not None and self._detector.is_padding(data) and self.rejects(instead_of):
             return True
         return self._detector.would_copy(data)
 

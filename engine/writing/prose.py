@@ -4,13 +4,12 @@ from collections.abc import Generator
 from contextlib import closing
 from threading import Event
 
-from engine.events import Piece, Searching
+from engine.events import Loading, Piece, Searching
 from engine.settings import WritingSettings
-from engine.writing.corpus_index import CorpusIndex
-from engine.writing.decoder import generate
+from engine.writing.decoder import Bans, Continuation, generate
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
-from engine.writing.stopping import prose_conditions
+from engine.writing.stopping import longest_text, prose_conditions
 
 _MAX_BATCH_SIZE = 16
 
@@ -20,28 +19,30 @@ def write_prose(
     prompt: str,
     settings: WritingSettings,
     *,
-    avoided: CorpusIndex | None,
+    bans: Bans,
     stop: Event,
 ) -> Generator[Piece | Searching, None, int]:
     """Stream `settings.count` continuations, and return how many tokens they took."""
     sampler = Sampler(settings)
     conditions = prose_conditions(settings)
-    batch_size = min(_MAX_BATCH_SIZE, prompt_cache.max_batch_size)
+    batch_size = min(_MAX_BATCH_SIZE, prompt_cache.batch_size(longest_text(settings)))
     token_count = 0
     for first in range(0, settings.count, batch_size):
         if stop.is_set():
             break
         rows = min(batch_size, settings.count - first)
-        steps = generate(prompt_cache, prompt, sampler, conditions, rows=rows, avoided=avoided)
+        steps = generate(prompt_cache, prompt, sampler, conditions, rows=rows, bans=bans)
         with closing(steps):
             for step in steps:
-                token_count += len(step)
-                pieces = [
-                    Piece(row.pieces[-1], first + row.index) for row in step if row.pieces[-1]
-                ]
-                yield from pieces
-                if not pieces:
-                    yield Searching()
+                if isinstance(step, Loading):
+                    yield step
+                else:
+                    token_count += len(step)
+                    yield from _pieces(step, first) or [Searching()]
                 if stop.is_set():
                     break
     return token_count
+
+
+def _pieces(step: list[Continuation], first_index: int) -> list[Piece | Searching]:
+    return [Piece(row.pieces[-1], first_index + row.index) for row in step if row.pieces[-1]]

@@ -1,5 +1,6 @@
 """Stop conditions, and the buffer that applies them to a continuation's text."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -153,6 +154,12 @@ def prose_conditions(settings: WritingSettings) -> list[StopCondition]:
     return conditions
 
 
+def longest_text(settings: WritingSettings) -> float:
+    """Return the number of characters after which prose ends at the next word."""
+    limits = {"endless": math.inf, "sentence": 600, "paragraph": 1600}
+    return limits.get(settings.extent, settings.length + min(settings.length // 2, 250))
+
+
 def _boundaries(settings: WritingSettings) -> list[StopCondition]:
     """Return the places to end at. The longer the text runs, the worse a place will do."""
     match settings.extent:
@@ -160,17 +167,15 @@ def _boundaries(settings: WritingSettings) -> list[StopCondition]:
             return []
         case "sentence":
             preferred = [Boundary(_SENTENCE_END, min_length=12)]
-            limit = 600
         case "paragraph":
             preferred = [
                 Boundary(_PARAGRAPH_END, min_length=40),
                 Boundary(_SENTENCE_AND_LINE_END, min_length=200),
                 Boundary(_SENTENCE_END, min_length=1200),
             ]
-            limit = 1600
         case _:
             preferred = [Boundary(_SENTENCE_END, min_length=settings.length)]
-            limit = settings.length + min(settings.length // 2, 250)
+    limit = round(longest_text(settings))
     return [
         *preferred,
         Boundary(_WORD_END, min_length=limit),

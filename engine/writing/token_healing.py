@@ -25,6 +25,12 @@ class HealingOption:
     candidates: list[int]
     prompt_bytes: int  # How many of the bytes that this writes are already in the prompt.
 
+    def is_open_to(self, processor: LogitProcessor) -> bool:
+        """Advance a processor through the replay, and say whether it accepts any candidate."""
+        for token in self.replayed:
+            processor.advance(token)
+        return not all(map(processor.rejects, self.candidates))
+
 
 def take_back(tokens: list[int], vocabulary: Vocabulary) -> tuple[list[int], list[HealingOption]]:
     """Return the tokens that are certain, and the options for the rest, shortest replay first."""
@@ -83,8 +89,8 @@ class TokenHealing(LogitProcessor):
         logits[:] = -np.inf
         logits[allowed] = kept
 
-    def rejects(self, token: int, *, is_redraw: bool) -> bool:
-        return not self._allowed and self._then.rejects(token, is_redraw=is_redraw)
+    def rejects(self, token: int, instead_of: int | None = None) -> bool:
+        return not self._allowed and self._then.rejects(token, instead_of)
 
     def advance(self, token: int) -> None:
         self._allowed = self._allowed[1:]

@@ -3,6 +3,7 @@
 import bisect
 import codecs
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -17,15 +18,32 @@ class Vocabulary:
     def __init__(self, tokenizer: Tokenizer, size: int) -> None:
         self._tokenizer = tokenizer
         self.token_bytes = tokenizer.token_bytes
+        self.alphabet = tokenizer.alphabet
         # Added to logits, it bans the tokens that could not have come from the training text.
         self.logit_mask: Logits = np.full(size, -np.inf, np.float32)
         self.logit_mask[np.flatnonzero(tokenizer.allowed_tokens())] = 0
 
     def encode(self, text: str) -> list[int]:
         """Tokenize text, leaving out banned tokens: training never read one, so it is noise."""
+        return self._without_banned(self._encode(text))
+
+    def encode_prompt(self, text: str) -> list[int]:
+        """Tokenize the white space at a text's end as it would be with a word after it.
+
+        GPT-2's pattern makes a blank line two tokens before a word, but one at the end of a text.
+        """
+        if not text[-1:].isspace():
+            return self.encode(text)
+        *tokens, last = self._encode(text + "A")
+        space = self.token_bytes[last][:-1].decode(errors="ignore")
+        return self._without_banned(tokens + self._encode(space))
+
+    def _encode(self, text: str) -> list[int]:
         without_surrogates = text.encode(errors="ignore").decode()
-        tokens = self._tokenizer.encode(without_surrogates)
-        return tokens[self.logit_mask[tokens] == 0].tolist()
+        return self._tokenizer.encode(without_surrogates).tolist()
+
+    def _without_banned(self, tokens: list[int]) -> list[int]:
+        return list(compress(tokens, self.logit_mask[tokens] == 0))
 
     def to_bytes(self, tokens: list[int]) -> bytes:
         return b"".join(self.token_bytes[token] for token in tokens)
@@ -61,14 +79,15 @@ class Detokenizer:
         self._skip_bytes = skip_bytes
         self.pending = b""  # The start of a character that a later token must finish.
 
+    def peek(self, token: int) -> bytes:
+        """Return the bytes that this token would add to the text, after any that are pending."""
+        return self.pending + self._token_bytes[token][self._skip_bytes :]
+
     def advance(self, token: int) -> str:
         """Return the characters that this token completes."""
-        data = self.pending + self._token_bytes[token]
+        text, self.pending = split_utf8(self.peek(token))
         if self._skip_bytes:
-            skipped = min(self._skip_bytes, len(data))
-            self._skip_bytes -= skipped
-            data = data[skipped:]
-        text, self.pending = split_utf8(data)
+            self._skip_bytes = max(0, self._skip_bytes - len(self._token_bytes[token]))
         return text
 
     def snapshot(self) -> tuple[int, bytes]:

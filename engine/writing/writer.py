@@ -4,38 +4,38 @@ import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from threading import Event
+from typing import TypeVar
 
-from engine.errors import UnderstudyError
 from engine.events import Alternatives, Notice, Piece, Searching, Writing, WritingEvent, Written
-from engine.library.model_file import load_model
 from engine.library.record import read_record
-from engine.library.stored_text import load_corpora
-from engine.probe import choose_device
 from engine.settings import WritingSettings
 from engine.text.corpus import EOS
 from engine.threads import set_thread_count
-from engine.writing.alternatives import WordSearch
+from engine.writing.constraints import Grammar
 from engine.writing.copy_detector import CopyDetector
-from engine.writing.corpus_index import CorpusIndex
-from engine.writing.items import item_key, write_items
-from engine.writing.language_model import GPTLanguageModel
-from engine.writing.precision import quantise_if_faster
-from engine.writing.prompt_cache import PromptCache
+from engine.writing.decoder import Bans
+from engine.writing.items import write_items
+from engine.writing.model_loader import ModelLoader
 from engine.writing.prose import write_prose
+from engine.writing.training_text import TrainingText
 
-_MIN_GPU_PARAMETERS = 20_000_000  # Below this, launching kernels outweighs running them.
-_SCRATCH_MIN_P = 0.1  # A small model's unlikely tokens make words that do not exist.
+E = TypeVar("E")
+R = TypeVar("R")
+
+_SCRATCH_MIN_P = 0.1  # A small model's unlikely tokens make little sense.
 _MIN_ALTERNATIVES_TEMPERATURE = 0.3
 _SHORT_PROMPT = 12  # Characters.
-_EXCERPT_BYTES = 600
 _DEFAULT_SETTINGS = WritingSettings()
 
 
 class Writer:
-    """Writes with one saved model. Keep it while that is in use: it caches what it has read."""
+    """Writes with one saved model. Keep it while that is in use: it caches what it has read.
+
+    `with_base` names a larger base that writes in the model's voice, and `blend` more voices.
+    Those are loaded by the first call, and a call that is closed meanwhile leaves that to the next.
+    """
 
     def __init__(
         self,
@@ -45,26 +45,14 @@ class Writer:
         with_base: str | None = None,
         blend: Sequence[Path] = (),
     ) -> None:
-        if device == "auto" and read_record(path).parameters < _MIN_GPU_PARAMETERS:
-            device = "cpu"
-        self._device_choice = choose_device(device)
-        loaded = load_model(path, self._device_choice.device)
-        self.record = loaded.record
-        self.model = loaded.model
-        try:
-            corpora = load_corpora(path)
-        except UnderstudyError:  # A model whose text is damaged still writes, unchecked.
-            corpora = []
-        self._corpus = CorpusIndex(corpora)
-        self._has_whole_text = bool(corpora) and not self.record.text_is_partial
+        records = {each: read_record(each) for each in (path, *blend)}
+        self.record = records[path]
         self._is_prose = self.record.form == "text"
-        middle = len(self._corpus.data) // 2
-        excerpt = self._corpus.text(middle, middle + _EXCERPT_BYTES)
-        quantise_if_faster(self.model, loaded.tokenizer, excerpt)
-        self.prompt_cache = PromptCache(GPTLanguageModel(self.model), loaded.tokenizer)
+        self._text = TrainingText(records)
+        self.loader = ModelLoader(records, device, with_base, excerpt=self._text.excerpt)
         self._preamble = ""
-        if loaded.base:  # With next to nothing to go on, it would start a web page.
-            whole_lines = excerpt.rsplit("\n", 1)[0].strip()
+        if self.record.base:  # With next to nothing to go on, it would start a web page.
+            whole_lines = self._text.excerpt.rsplit("\n", 1)[0].strip()
             self._preamble = (whole_lines or "* * *") + "\n\n"
 
     def write(
@@ -78,54 +66,71 @@ class Writer:
 
         Setting `stop` ends it early, with `Written` as usual.
         """
-        yield from map(Notice, self._device_choice.fallbacks)
-        if not self._has_whole_text and not self._is_prose:
+        stop = stop or Event()
+        yield from map(Notice, self.loader.notices)
+        if not self._text.is_whole and not self._is_prose:
             yield Notice("This model came without its list, so its items may not all be new.")
-        elif not self._has_whole_text and settings.avoid_copying:
+        elif not self._text.is_whole and settings.avoid_copying:
             yield Notice("This model came without its training text, so it cannot avoid copying.")
-        yield Writing(checked=self._has_whole_text)
-        events = self._generate(prompt.replace(EOS, ""), settings, stop or Event())
+        yield Writing(checked=self._text.is_whole)
+        for progress in self.loader.load(settings.voice):
+            yield progress
+            if stop.is_set():
+                yield Written(0, 0.0)
+                return
+        events = self._generate(prompt.replace(EOS, ""), settings, stop)
         start = time.perf_counter()
-        token_count = yield from self._report_copies(events, is_seeded=settings.seed is not None)
+        token_count = yield from self._report_copies(self._taking_turns(events, settings))
         yield Written(token_count, time.perf_counter() - start)
 
     def warm(
         self, prompt: str, settings: WritingSettings = _DEFAULT_SETTINGS
     ) -> Generator[Searching, None, None]:
-        """Prefill a prompt ahead of time, so that writing from it starts at once."""
-        if not self._is_prose:
-            return
-        self.prompt_cache.vocabulary.starting_with(b" ")  # Its first use sorts the tokens.
-        tokens = self.prompt_cache.encode_prompt(self._with_preamble(prompt.replace(EOS, "")))
-        for _ in self.prompt_cache.prefill(tokens):
-            yield Searching()
-            set_thread_count(deterministic=False)
+        """Load the model and prefill a prompt ahead of time, so that writing starts at once."""
+        yield from self.loader.load(settings.voice)
+        if self._is_prose:
+            prompt = self._with_preamble(prompt.replace(EOS, ""))
+            self._grammar("", settings)  # Its first use reads the training text.
+            steps = self.loader.activate(settings.voice).prompt_cache.warm(prompt)
+            yield from self._taking_turns(steps, replace(settings, seed=None))
 
     def alternatives(
         self, prompt: str, written: str = "", settings: WritingSettings = _DEFAULT_SETTINGS
     ) -> Generator[Searching | Alternatives, None, None]:
         """Find words that could follow, each with its leading space. `written` is among them."""
+        yield from self.loader.load(settings.voice)
         prompt = prompt.replace(EOS, "")
         prompt = self._with_preamble(prompt) if self._is_prose else EOS + prompt
         temperature = max(settings.temperature, _MIN_ALTERNATIVES_TEMPERATURE)
-        for event in self._word_search.run(prompt, written, temperature):
-            yield event
-            set_thread_count(deterministic=False)
+        search = self.loader.activate(settings.voice).word_search
+        steps = search.run(prompt, written, temperature, self._grammar(prompt, settings))
+        yield from self._taking_turns(steps, replace(settings, seed=None))
 
     def _generate(
         self, prompt: str, settings: WritingSettings, stop: Event
     ) -> Generator[WritingEvent, None, int]:
         """Start on prose or on a list, whichever the model learned."""
-        avoided = self._corpus if settings.avoid_copying else None
+        prompt_cache = self.loader.activate(settings.voice).prompt_cache
+        text = self._text
+        bans = Bans(self._grammar(prompt, settings), text.index if settings.avoid_copying else None)
         if not self._is_prose:
-            known = self._training_items
             return write_items(
-                self.prompt_cache, prompt, settings, known=known, avoided=avoided, stop=stop
+                prompt_cache,
+                prompt,
+                settings,
+                known=text.item_keys,
+                longest_known=text.longest_item,
+                bans=bans,
+                stop=stop,
             )
         if settings.min_p is None and not self.record.base:
             settings = replace(settings, min_p=_SCRATCH_MIN_P)
         prompt = self._with_preamble(prompt)
-        return write_prose(self.prompt_cache, prompt, settings, avoided=avoided, stop=stop)
+        return write_prose(prompt_cache, prompt, settings, bans=bans, stop=stop)
+
+    def _grammar(self, prompt: str, settings: WritingSettings) -> Grammar:
+        alphabet = self.loader.activate(settings.voice).prompt_cache.vocabulary.alphabet
+        return self._text.grammar(prompt, alphabet=alphabet, new_words=settings.new_words)
 
     def _with_preamble(self, prompt: str) -> str:
         """Put a passage of the training text before a prompt that is too short for a base."""
@@ -133,14 +138,27 @@ class Writer:
             return self._preamble + prompt.lstrip()
         return prompt
 
+    def _taking_turns(
+        self, steps: Generator[E, None, R], settings: WritingSettings
+    ) -> Generator[E, None, R]:
+        """Before each step, restore what other work may have changed during the pause."""
+        with closing(steps):
+            while True:
+                set_thread_count(self.record.parameters, deterministic=settings.seed is not None)
+                self.loader.activate(settings.voice)
+                try:
+                    event = next(steps)
+                except StopIteration as end:
+                    return end.value
+                yield event
+
     def _report_copies(
-        self, events: Generator[WritingEvent, None, int], *, is_seeded: bool
+        self, events: Generator[WritingEvent, None, int]
     ) -> Generator[WritingEvent, None, int]:
         """Pass on the events and their token count, adding `Copied` after a piece that copies."""
         detectors: dict[int, CopyDetector] = {}
         with closing(events):
             while True:
-                set_thread_count(self.record.parameters, deterministic=is_seeded)
                 try:
                     event = next(events)
                 except StopIteration as end:
@@ -149,18 +167,9 @@ class Writer:
                 yield event
                 if isinstance(event, Piece):
                     if event.index not in detectors:
-                        detectors[event.index] = CopyDetector(self._corpus, event.index)
+                        detectors[event.index] = CopyDetector(self._text.index, event.index)
                     # An item comes whole, in one piece.
                     yield from detectors[event.index].add(event.text, is_last=not self._is_prose)
         for detector in detectors.values():
             yield from detector.add("", is_last=True)
         return token_count
-
-    @cached_property
-    def _word_search(self) -> WordSearch:
-        return WordSearch(self.prompt_cache)
-
-    @cached_property
-    def _training_items(self) -> set[str]:
-        items = self._corpus.data.decode(errors="ignore").split(EOS)
-        return {item_key(item) for item in items}

@@ -7,7 +7,7 @@ from torch.nn import functional
 from engine.model.config import preset_config
 from engine.model.gpt import GPT
 from engine.model.kernels import Dropout, Precision
-from engine.model.kv_cache import KVCache
+from engine.model.kv_cache import StaticKVCache
 from engine.model.weights import with_scaled_logits
 from engine.optimiser import orthogonalise
 from engine.settings import FULL_SIZE, PRESETS, TrainingSettings
@@ -58,7 +58,7 @@ def test_attention_is_causal(model, ids, dtype):
 
 @torch.no_grad()
 def test_cached_equals_uncached(model, ids):
-    expected, cache = model(ids), KVCache(model.config, 3, model.tokens.weight)
+    expected, cache = model(ids), StaticKVCache(model.config, 3, model.tokens.weight)
     for start, end in (0, 5), (5, 6), (6, 10), (10, 11):
         logits = model.next_logits(ids[:, start:end], cache)
         torch.testing.assert_close(logits, expected[:, end - 1], atol=1e-4, rtol=0)
@@ -107,7 +107,7 @@ def test_every_tensor_of_a_step_is_on_the_models_device(model, ids):
         optimiser.step(1.0, 0.1)
         state += optimiser.state_dict().values()
     with torch.no_grad():
-        logits = model.next_logits(ids, KVCache(model.config, 3, model.tokens.weight))
+        logits = model.next_logits(ids, StaticKVCache(model.config, 3, model.tokens.weight))
     assert all(tensor.is_meta for tensor in [logits, *state, *model.buffers()])
 
 

@@ -1,9 +1,10 @@
 import pytest
 import torch
 
+from engine.bases.steps import run_to_end
 from engine.model.config import preset_config
 from engine.model.gpt import GPT
-from engine.model.quantisation import KERNELS, QuantisedLinear, QuantisedWeights, quantise
+from engine.model.quantisation import KERNELS, load_quantised, quantise, quantise_weights
 from engine.settings import PRESETS
 from tests.references import is_supported
 
@@ -26,15 +27,14 @@ def test_eight_bits_stay_close_even_with_a_huge_channel(preset, kernel):
     (model.head or model.tokens).weight[:, 3] /= 300
     calibration, ids = torch.randint(64, (2, 64))
     expected = model(ids[None])
-    quantise(model, calibration, kernel)
+    model = quantise(model, calibration, kernel)
     assert 0 < (model(ids[None]) - expected).norm() < 0.03 * expected.norm()
 
 
 @torch.no_grad()
-def test_a_quantised_layer_is_rebuilt_from_its_state(kernel):
-    model = GPT(preset_config("auto", **SIZES))
-    quantise(model, torch.arange(64), kernel)
-    state = model.head.state_dict()
-    rebuilt, x = QuantisedLinear(QuantisedWeights(**state), kernel), torch.randn(3, 64)
-    assert state["weight"].dtype == torch.int8
-    assert torch.equal(rebuilt(x, model.precision), model.head(x, model.precision))
+def test_a_quantised_model_is_rebuilt_from_its_tensors_in_any_order(kernel):
+    model, ids = GPT(preset_config("auto", **SIZES)), torch.arange(64)
+    tensors = dict(quantise_weights(model.config, model.state_dict().__getitem__, ids))
+    rebuilt = run_to_end(load_quantised(model.config, sorted(tensors.items()), kernel))
+    assert tensors["head.weight"].dtype == torch.int8
+    assert torch.equal(rebuilt(ids[None]), quantise(model, ids, kernel)(ids[None]))

@@ -136,7 +136,7 @@ def test_the_spans_cover_what_a_plain_search_finds(seed, size):
 def parrot(model_name, prose, monkeypatch):
     """A writer whose model all but insists on reciting its training text."""
     writer = Writer(Library().find(model_name))
-    script = writer.prompt_cache.vocabulary.encode(prose.data[:2000].decode())
+    script = writer.loader.activate(1).prompt_cache.vocabulary.encode(prose.data[:2000].decode())
     step = GPTLanguageModel.step
 
     def reciting(model, tokens):
@@ -163,8 +163,8 @@ def test_avoid_copying_is_not_escaped_by_padding(padding, monkeypatch):
     corpus = Corpus(f"{BOAT} {RAIN}".encode(), "text", (("boat.txt", 0),), 30)
     *_, trained = train(corpus, "Parrot", TrainingSettings(steps=1, preset="char-gpt"))
     writer = Writer(trained.path)
-    script = writer.prompt_cache.vocabulary.encode(BOAT * 2)
-    [pad] = writer.prompt_cache.vocabulary.encode(padding)
+    script = writer.loader.activate(1).prompt_cache.vocabulary.encode(BOAT * 2)
+    [pad] = writer.loader.activate(1).prompt_cache.vocabulary.encode(padding)
 
     def reciting(model, tokens):
         """Turned away from its next letter, it pads and then goes on from where it was."""

@@ -1,59 +1,31 @@
 """The protocol, as one GPT and as a mixture implement it, and the decoder that either can drive."""
 
+import copy
 from itertools import islice
 
 import numpy as np
 import pytest
 import torch
 
+from engine.model import kv_cache
 from engine.model.config import preset_config
 from engine.model.gpt import GPT
+from engine.model.lora import merge_lora
+from engine.model.multi_lora import with_adapters
 from engine.settings import WritingSettings
 from engine.text.tokenizer import CharacterTokenizer
 from engine.writing.alternatives import WordSearch
-from engine.writing.decoder import generate
+from engine.writing.constraints import Grammar
+from engine.writing.decoder import BatchDecoder, Continuation, generate
 from engine.writing.language_model import GPTLanguageModel
+from engine.writing.mixture import Expert, Mixture
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
 from engine.writing.stopping import MaxLength, StopString
+from engine.writing.vocabulary import Detokenizer
 
 TOKENIZER = CharacterTokenizer("abcdefghijklmn ")
 CONTEXT = 24
-
-
-class Mixture:
-    """The sum of several models' logits: a product of experts."""
-
-    def __init__(self, models):
-        self.models = models
-        self.vocab_size = models[0].vocab_size
-        self.context_length = min(model.context_length for model in models)
-        self.row_bytes = sum(model.row_bytes for model in models)
-
-    @property
-    def length(self):
-        return self.models[0].length
-
-    def prefill(self, tokens):
-        for model in self.models:
-            model.prefill(tokens)
-
-    def step(self, tokens):
-        return sum(model.step(tokens) for model in self.models)
-
-    def forward(self, tokens):
-        return sum(model.forward(tokens) for model in self.models)
-
-    def truncate(self, length):
-        for model in self.models:
-            model.truncate(length)
-
-    def fork(self, rows, max_length=None):
-        return Mixture([model.fork(rows, max_length) for model in self.models])
-
-    def keep_rows(self, rows, shared_length=0):
-        for model in self.models:
-            model.keep_rows(rows, shared_length)
 
 
 @torch.no_grad()
@@ -73,16 +45,47 @@ def random_gpt(preset, context):
     return gpt
 
 
-@pytest.fixture(scope="module", params=["one model", "mixture"])
-def gpts(request):
-    first = random_gpt("auto", CONTEXT)
-    return [first] if request.param == "one model" else [first, random_gpt("char-gpt", 32)]
+def random_adapters(gpt, rank, layers):
+    adapters = {}
+    for name in layers:
+        outputs, inputs = gpt.get_submodule(name).weight.shape
+        adapters[f"{name}.lora_a"] = 0.3 * torch.randn(rank, inputs)
+        adapters[f"{name}.lora_b"] = 0.3 * torch.randn(outputs, rank)
+    return adapters
+
+
+def merged(gpt, adapters):
+    tuned = copy.deepcopy(gpt).requires_grad_(False)
+    merge_lora(tuned, adapters)
+    return tuned
+
+
+@pytest.fixture(params=["one model", "mixture"])
+def model_and_terms(request):
+    """A language model, and the weighted plain models that it stands for."""
+    small = random_gpt("auto", CONTEXT)
+    if request.param == "one model":
+        return GPTLanguageModel(small), [(1, small)]
+    large = random_gpt("char-gpt", 32)
+    first = random_adapters(small, 2, ["blocks.1.mlp.up", "head"])
+    second = random_adapters(small, 3, ["blocks.0.attention.qkv", "blocks.1.mlp.up"])
+    voices = GPTLanguageModel(with_adapters(small, [{}, first, second]), rows=3)
+    experts = [Expert(GPTLanguageModel(large), [1], [0]), Expert(voices, [0, 0, 0], [-2, 1, 1])]
+    terms = [(1, large), (-1, small), (0.5, merged(small, first)), (0.5, merged(small, second))]
+    return Mixture(experts, strength=0.5), terms
+
+
+@pytest.fixture(params=["static", "unified"])
+def model(model_and_terms, request, monkeypatch):
+    if request.param == "unified":
+        monkeypatch.setattr(kv_cache, "_MAX_RESERVED_BYTES", 0)
+        monkeypatch.setattr(kv_cache, "_GROWTH", 4)
+    return model_and_terms[0]
 
 
 @pytest.fixture
-def model(gpts):
-    models = [GPTLanguageModel(gpt) for gpt in gpts]
-    return Mixture(models) if len(models) > 1 else models[0]
+def gpts(model_and_terms):
+    return model_and_terms[1]
 
 
 @pytest.fixture
@@ -93,7 +96,11 @@ def tokens():
 @torch.no_grad()
 def uncached(gpts, rows):
     """Return the logits (rows, positions, vocabulary) from plain forward passes."""
-    return sum(gpt(torch.tensor(rows)) for gpt in gpts).numpy()
+    return sum(weight * gpt(torch.tensor(rows)) for weight, gpt in gpts).numpy()
+
+
+def without_progress(steps):
+    return (step for step in steps if isinstance(step, list))
 
 
 def test_logits_for_several_positions_equal_stepping(model, gpts, tokens):
@@ -142,7 +149,7 @@ def test_every_row_is_sampled_from_its_own_logits_even_past_the_context(model, g
     steps = generate(cache, "a bad", sampler, [StopString("a"), MaxLength(60)], rows=40)
     window = 4
     sizes = []
-    for step in filter(None, steps):
+    for step in without_progress(steps):
         window = cache.window_size if window == CONTEXT else window + 1
         rows = [row.tokens[-window - 1 : -1] for row in step]
         expected = uncached(gpts, rows)[:, -1] + cache.vocabulary.logit_mask
@@ -154,7 +161,7 @@ def test_every_row_is_sampled_from_its_own_logits_even_past_the_context(model, g
 def test_what_was_written_past_the_context_is_cached_truly(model, gpts):
     cache = PromptCache(model, TOKENIZER)
     steps = generate(cache, "a bad", Sampler(WritingSettings(temperature=3)), [])
-    *_, [row] = islice(filter(None, steps), 2 * CONTEXT)
+    *_, [row] = islice(without_progress(steps), 2 * CONTEXT)
     steps.close()
     held = row.tokens[-cache.model.length - 1 : -1]
     assert len(held) >= cache.window_size
@@ -164,10 +171,23 @@ def test_what_was_written_past_the_context_is_cached_truly(model, gpts):
 
 
 def test_alternatives_have_the_probabilities_that_the_model_gives(model, gpts):
-    *_, found = WordSearch(PromptCache(model, TOKENIZER)).run("a bad", " cab", temperature=1)
+    *_, found = WordSearch(PromptCache(model, TOKENIZER)).run("a bad", " cab", 1, Grammar())
     assert len(found.words) >= 8
     for word, probability in found.words:
         tokens = TOKENIZER.encode(f"a bad{word} ").tolist()
         logits = torch.tensor(uncached(gpts, [tokens[:-1]])[0, 4:, 1:])  # Token 0 is banned.
         steps = logits.softmax(-1).gather(1, torch.tensor(tokens[5:])[:, None] - 1)
         assert probability == pytest.approx(steps.prod().item(), rel=1e-3)
+
+
+def test_rows_that_share_a_long_prompt_slide_past_the_context_together(model, gpts, tokens):
+    cache = PromptCache(model, TOKENIZER)
+    prompt = tokens.ravel()[: CONTEXT - 3].tolist()
+    list(cache.prefill(prompt))
+    rows = [Continuation([*prompt, token], Detokenizer(TOKENIZER.token_bytes)) for token in (1, 2)]
+    decoder = BatchDecoder(cache, rows)
+    while decoder.model.length < CONTEXT:
+        decoder.step(Sampler(WritingSettings(temperature=3, seed=0)))
+    list(decoder.slide_window())
+    expected = uncached(gpts, [row.tokens[-cache.window_size :] for row in rows])[:, -1]
+    np.testing.assert_allclose(decoder.next_logits()[:, 1:], expected[:, 1:], atol=1e-4)

@@ -45,8 +45,10 @@ def observe(processor):
     """Return all that a processor would do at the next position."""
     logits = np.zeros(len(TOKENS), np.float32)
     processor.process_logits(logits)
-    rejected = [token for token in TOKENS if processor.rejects(token, is_redraw=False)]
-    rejected_later = [token for token in TOKENS if processor.rejects(token, is_redraw=True)]
+    rejected = [token for token in TOKENS if processor.rejects(token)]
+    rejected_later = [
+        token for token in TOKENS if processor.rejects(token, instead_of=(rejected or [0])[0])
+    ]
     return logits.tolist(), rejected, rejected_later
 
 

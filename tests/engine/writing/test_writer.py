@@ -138,7 +138,7 @@ def test_only_what_changed_is_read_again(trained_library, prose, monkeypatch):
 
     monkeypatch.setattr(GPTLanguageModel, "prefill", counting)
     list(writer.warm(prompt))
-    assert sum(read) > writer.model.config.context_length / 2
+    assert sum(read) > writer.loader.gpt.config.context_length / 2
     read.clear()
     prompt += text(writer, prompt, extent="sentence", stop="e")
     text(writer, prompt[:-2] + " so", length=1)
@@ -149,15 +149,15 @@ def test_only_what_changed_is_read_again(trained_library, prose, monkeypatch):
 @settings(max_examples=15)
 def test_what_was_read_before_changes_nothing(writer, saved, prose, uses):
     for size, is_seeded in uses:
-        used = writer.prompt_cache
+        used = writer.loader.activate(1).prompt_cache
         list(writer.warm(prose.data[:size].decode()))
         # Without a seed, a prompt that overflows is cut wherever the cached one was.
         length = size + 5 if is_seeded else min(size, used.window_size - len(" it"))
         prompt = prose.data[:length].decode() + " it"
         choice = {"length": 12, "seed": 1} if is_seeded else {"length": 12, "temperature": 0}
-        writer.prompt_cache = empty_cache(saved)
+        writer.loader.activate(1).prompt_cache = empty_cache(saved)
         fresh = text(writer, prompt, **choice)
-        writer.prompt_cache = used
+        writer.loader.activate(1).prompt_cache = used
         assert text(writer, prompt, **choice) == fresh
 
 
@@ -165,9 +165,9 @@ def test_what_was_read_before_changes_nothing(writer, saved, prose, uses):
 def test_a_paused_write_survives_other_uses_of_its_writer(writer, saved, prose, choice):
     prompt = prose.data[:3000].decode()
     other = prose.data[5000:5200].decode()
-    writer.prompt_cache = empty_cache(saved)
+    writer.loader.activate(1).prompt_cache = empty_cache(saved)
     expected = text(writer, prompt, length=300, **choice)
-    writer.prompt_cache = empty_cache(saved)
+    writer.loader.activate(1).prompt_cache = empty_cache(saved)
     written = ""
     for number, event in enumerate(writer.write(prompt, WritingSettings(length=300, **choice))):
         if isinstance(event, Piece):
@@ -213,7 +213,13 @@ def test_alternatives_are_whole_words_with_the_probabilities_that_writing_gives(
         and sum(probabilities) < 1
     )
     sampler = Sampler(WritingSettings(seed=0, **plain))
-    steps = generate(writer.prompt_cache, "The value of an", sampler, stop_conditions=[], rows=500)
+    steps = generate(
+        writer.loader.activate(1).prompt_cache,
+        "The value of an",
+        sampler,
+        stop_conditions=[],
+        rows=500,
+    )
     *_, rows = itertools.islice(steps, 10)
     texts = [row.text for row in rows]
     spaced = [each for each in texts if not each[0].isalpha()]

@@ -1,0 +1,53 @@
+"""A constraint for bases, which would otherwise lay text out as they saw it on the web."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+_SPACE = re.compile(r"\s+")
+_GAP = re.compile(r"(?<=\S)(?! \S)\s+(?=\S)")  # Between two words, unless it is just a space.
+_LONG_LINE_END = re.compile(r"\n(?<=[^\n]{45}\n)")  # Shorter ones are headings and greetings.
+_WRAP = re.compile(_LONG_LINE_END.pattern + r"(?<=(?:[^\W_]|[,; ])\n)")
+_HABIT_SHARE = 0.04  # Of a text's line ends. A rarer gap is an exception, and not its layout.
+_WRAPPED_SHARE = 0.2  # Of its long lines.
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What an author puts between words, and whether a long line may end in mid-sentence."""
+
+    gaps: frozenset[str] = frozenset()
+    wraps: bool = False
+
+    @classmethod
+    def of(cls, text: str) -> "Layout":
+        counts = Counter(_GAP.findall(text))
+        line_ends = sum(count for gap, count in counts.items() if "\n" in gap)
+        gaps = {gap for gap, count in counts.items() if count >= _HABIT_SHARE * line_ends}
+        exceptions = max(1, _WRAPPED_SHARE * len(_LONG_LINE_END.findall(text)))
+        return cls(frozenset(gaps), wraps=len(_WRAP.findall(text)) > exceptions)
+
+    @property
+    def has_lines(self) -> bool:
+        return any("\n" in gap for gap in self.gaps)
+
+    def __or__(self, other: "Layout") -> "Layout":
+        return Layout(self.gaps | other.gaps, self.wraps or other.wraps)
+
+    def allows(self, before: str, added: str) -> bool:
+        text = before + added
+        if not self.wraps and _WRAP.search(text, len(before)):
+            return False
+        for match in _SPACE.finditer(text, len(before.rstrip())):
+            gap = match[0]
+            if gap == " " or gap in self.gaps:
+                continue
+            is_started = any(known.startswith(gap) for known in self.gaps)
+            may_grow = is_started and match.end() == len(text)
+            is_the_prompts = not is_started and match.end() == len(before)
+            if not (may_grow or is_the_prompts):
+                return False
+        return True
+
+
+USUAL_LAYOUT = Layout(frozenset(("\n", "\n\n")))

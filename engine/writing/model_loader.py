@@ -1,0 +1,95 @@
+"""Chooses and loads the language model that a Writer decodes from: one GPT, or a mixture."""
+
+from collections.abc import Generator, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from engine.device import CPU
+from engine.events import Loading
+from engine.library.model_file import load_model
+from engine.library.record import Record
+from engine.library.voice_check import require_voices
+from engine.probe import choose_device
+from engine.text.tokenizer import Tokenizer
+from engine.writing.alternatives import WordSearch
+from engine.writing.base_loader import LoadedBase, bases_in_memory
+from engine.writing.language_model import GPTLanguageModel, LanguageModel
+from engine.writing.mixture import Mixture
+from engine.writing.precision import LARGE_PARAMETERS, quantise_if_faster
+from engine.writing.prompt_cache import PromptCache
+from engine.writing.voices import Voices, load_voices
+
+_MIN_GPU_PARAMETERS = 20_000_000  # Below this, launching kernels outweighs running them.
+
+
+class ReadyModel:
+    """A language model, with all that is kept between uses of it."""
+
+    def __init__(self, model: LanguageModel, tokenizer: Tokenizer) -> None:
+        self.prompt_cache = PromptCache(model, tokenizer)
+
+    @cached_property
+    def word_search(self) -> WordSearch:
+        return WordSearch(self.prompt_cache)
+
+
+class ModelLoader:
+    """A model alone and at its own strength is one GPT, with any adapters merged in.
+
+    Anything else is a mixture, as is a base too large to merge. That loads in steps, on the CPU.
+    """
+
+    def __init__(
+        self, records: dict[Path, Record], device: str, with_base: str | None, *, excerpt: str
+    ) -> None:
+        self._records = records
+        self._with_base = with_base
+        self._is_always_mixed = with_base is not None or len(records) > 1
+        self._ready: dict[bool, ReadyModel] = {}  # By whether its voice is adjustable.
+        self._loading: dict[bool, Generator[Loading, None, Voices]] = {}
+        self._bases: list[LoadedBase] = []
+        path, record = next(iter(records.items()))
+        is_for_cpu = self._is_always_mixed or record.parameters < _MIN_GPU_PARAMETERS
+        choice = choose_device("cpu" if device == "auto" and is_for_cpu else device)
+        self.notices = list(choice.fallbacks)
+        is_too_large = bool(record.base) and record.parameters > LARGE_PARAMETERS
+        if self._is_always_mixed:
+            require_voices(records)
+            if choice.device != CPU:
+                self.notices.append("A lent or blended voice writes on the CPU.")
+        if self._is_always_mixed or (is_too_large and choice.device == CPU):
+            self._bases = bases_in_memory()  # So that the writer that has them can be dropped.
+            return
+        loaded = load_model(path, choice.device)
+        self.gpt = quantise_if_faster(loaded.model, loaded.tokenizer, excerpt)
+        self._ready[False] = ReadyModel(GPTLanguageModel(self.gpt), loaded.tokenizer)
+
+    def load(self, strength: float) -> Iterator[Loading]:
+        """Load what this strength of voice needs. Closing this only pauses the work."""
+        is_adjustable = self._is_adjustable(strength)
+        while is_adjustable not in self._ready:
+            if is_adjustable not in self._loading:
+                require_voices(self._records)
+                self._loading[is_adjustable] = load_voices(
+                    list(self._records), self._with_base, is_adjustable=is_adjustable
+                )
+            steps = self._loading.pop(is_adjustable)  # If it fails, the next call starts anew.
+            try:
+                progress = next(steps)
+            except StopIteration as end:
+                voices: Voices = end.value
+                self._bases = voices.bases
+                self._ready[is_adjustable] = ReadyModel(voices.mixture, voices.tokenizer)
+            else:
+                self._loading[is_adjustable] = steps
+                yield progress
+
+    def activate(self, strength: float) -> ReadyModel:
+        """Return the model that was loaded for this strength of voice, and set it to that."""
+        ready = self._ready[self._is_adjustable(strength)]
+        if isinstance(ready.prompt_cache.model, Mixture):
+            ready.prompt_cache.model.strength = strength
+        return ready
+
+    def _is_adjustable(self, strength: float) -> bool:
+        return self._is_always_mixed or strength != 1

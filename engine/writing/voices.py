@@ -1,0 +1,90 @@
+"""Builds the mixture that writes in the voice of one or more tuned models."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.errors import UnderstudyError
+from engine.events import Loading
+from engine.library.model_file import ModelFile
+from engine.model.architectures import StateDict
+from engine.model.multi_lora import check_adapters, with_adapters
+from engine.storage.header import reading
+from engine.text.corpus import EOS
+from engine.text.tokenizer import Tokenizer
+from engine.writing.base_loader import LoadedBase, convert_base, load_base
+from engine.writing.language_model import GPTLanguageModel
+from engine.writing.mixture import Expert, Mixture
+
+# What a voice of strength 1 weighs in another base than its own.
+LENT_PROSE_WEIGHT = 0.8
+_LENT_LIST_WEIGHT = 1.0  # Less would leave some of the web page that a base expects to start.
+
+
+@dataclass(frozen=True)
+class Voices:
+    mixture: Mixture
+    tokenizer: Tokenizer
+    bases: list[LoadedBase]  # Held, so that other writers can share them.
+
+
+def load_voices(
+    paths: Sequence[Path], with_base: str | None, *, is_adjustable: bool = True
+) -> Generator[Loading, None, Voices]:
+    """Load tuned models and the base that writes for them, which by default is the first's own.
+
+    A single voice in its own base, if it is not adjustable, is spared running the base alone too.
+    """
+    files = [ModelFile.read(path) for path in paths]
+    bases: dict[str, LoadedBase] = {}
+    adapters: dict[str, list[StateDict]] = {}
+    for path, file in zip(paths, files, strict=True):
+        assert file.base
+        identity = file.base.identity
+        with reading(path):
+            if identity not in bases:
+                bases[identity] = yield from load_base(file.base, file.config)
+            check_adapters(bases[identity].model.config, file.tensors)
+        adapters.setdefault(identity, []).append(file.tensors)
+    writing = next(iter(bases))
+    if with_base is not None:
+        other = yield from convert_base(with_base)
+        writing = other.identity
+        if writing not in bases:
+            bases[writing] = yield from load_base(other, None)
+    tokenizer = bases[writing].tokenizer
+    if any(base.tokenizer.token_bytes != tokenizer.token_bytes for base in bases.values()):
+        raise UnderstudyError("These models cannot be mixed, because their bases' tokens differ.")
+    is_list = files[0].record.form != "text"
+    lent_weight = _LENT_LIST_WEIGHT if is_list else LENT_PROSE_WEIGHT
+    experts = [
+        _expert(
+            base,
+            adapters.get(identity, []),
+            base_weight=float(identity == writing),
+            voice_weight=(1 if identity == writing else lent_weight) / len(files),
+            is_adjustable=is_adjustable,
+        )
+        for identity, base in bases.items()
+    ]
+    if is_list:
+        tokenizer = tokenizer.with_alphabet(EOS.encode())
+    return Voices(Mixture(experts), tokenizer, list(bases.values()))
+
+
+def _expert(
+    base: LoadedBase,
+    voices: list[StateDict],
+    *,
+    base_weight: float,
+    voice_weight: float,
+    is_adjustable: bool,
+) -> Expert:
+    """Make `base_weight * base + strength * voice_weight * sum(voice - base)`."""
+    sets: list[StateDict] = [{}, *voices]
+    weights = [base_weight] + [0.0] * len(voices)
+    slopes = [-voice_weight * len(voices)] + [voice_weight] * len(voices)
+    if not is_adjustable and base_weight + slopes[0] == 0:
+        del sets[0], weights[0], slopes[0]
+    model = GPTLanguageModel(with_adapters(base.model, sets), rows=len(sets))
+    return Expert(model, weights, slopes)
