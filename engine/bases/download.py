@@ -1,25 +1,25 @@
-"""Fetches a base. This is the only use of the network."""
+"""Downloads a base, named from the catalogue or by its Hugging Face id. It needs no torch."""
 
 import hashlib
 from collections.abc import Generator, Iterator
-from pathlib import Path
 
 from engine.bases.catalogue import BaseInfo, RemoteFile
+from engine.bases.folder_files import hash_file
 from engine.bases.locks import hold_base
-from engine.bases.names import resolve
+from engine.bases.names import pin, resolve, unpin
 from engine.bases.room import check_room
+from engine.bases.steps import map_steps, run_to_end
 from engine.errors import UnderstudyError
 from engine.events import Transfer
 from engine.files import retry_if_locked
 
-_CHUNK = 1 << 18
-_TIMEOUT_SECONDS = 15
-
 
 def find_remote(name: str) -> BaseInfo | None:
-    """Describe what `download` would fetch, or return None for a folder."""
-    base = resolve(name)
-    return base if isinstance(base, BaseInfo) else None
+    """Describe what `download` would fetch, or return None for a folder.
+
+    The first time that it sees a Hugging Face id, it waits for the network.
+    """
+    return run_to_end(_find_remote(name))
 
 
 def require_room(name: str, to_tune: bool = False) -> None:
@@ -30,7 +30,7 @@ def require_room(name: str, to_tune: bool = False) -> None:
 
 def download(name: str, to_tune: bool = False) -> Generator[Transfer, None, None]:
     """Download a base. Closing this cancels it, and the next call goes on from there."""
-    base = find_remote(name)
+    base = yield from map_steps(_find_remote(name), lambda _: Transfer(0, 1))
     if base is None or base.is_downloaded:
         return
     require_room(name, to_tune)
@@ -42,53 +42,40 @@ def download(name: str, to_tune: bool = False) -> Generator[Transfer, None, None
             done += file.size
 
 
+def _find_remote(name: str) -> Generator[int, None, BaseInfo | None]:
+    if resolve(name) is None:
+        from engine.bases.hub import look_up  # Slow to import.
+
+        pin(name, (yield from look_up(name)))
+    base = resolve(name)
+    return base if isinstance(base, BaseInfo) else None
+
+
 def _download_file(base: BaseInfo, file: RemoteFile) -> Iterator[int]:
     """Fetch and verify a file. It gets its name only once it is whole and right."""
+    from engine.bases import network  # Slow to import.
+
     path = base.folder / file.name
     partial = base.folder / f"{file.name}.partial"
     if path.exists():
         return
+    route = network.file_route(base.repository, base.revision, file.name)
     try:
         base.folder.mkdir(parents=True, exist_ok=True)
-        partial.touch()
-        if partial.stat().st_size < file.size:
-            yield from _fetch(base, file, partial)
-        with partial.open("rb") as fetched:
-            is_right = hashlib.file_digest(fetched, "sha256").hexdigest() == file.sha256
-        if not is_right:
+        with partial.open("ab") as output:
+            if output.tell() < file.size:
+                yield from network.fetch(route, output, file.size, base.title)
+        digest = hashlib.sha256()
+        for _ in hash_file(partial, digest):
+            yield file.size
+        if digest.hexdigest() != file.sha256:
             partial.unlink()
-            raise UnderstudyError(f"The download of {base.title} was damaged. Try it again.")
+            raise network.DamagedDownloadError(base.title)
         retry_if_locked(lambda: partial.replace(path))
+    except network.RefusedError as error:
+        if error.status == 404:  # Its commit is gone, so the next try must look it up anew.
+            unpin(base)
+        raise
     except OSError as error:
         reason = error.strerror or error
         raise UnderstudyError(f"Could not save {base.title}: {reason}.") from error
-
-
-def _fetch(base: BaseInfo, file: RemoteFile, partial: Path) -> Iterator[int]:
-    """Stream from the hub's session, because hf_hub_download can neither stop nor resume."""
-    import httpx2  # Both are slow to import, and most runs download nothing.
-    from huggingface_hub import get_session, hf_hub_url
-    from huggingface_hub.errors import OfflineModeIsEnabled
-
-    url = hf_hub_url(base.repository, file.name, revision=base.revision)
-    have = partial.stat().st_size
-    yield have
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
-    try:
-        with get_session().stream("GET", url, headers=headers, timeout=_TIMEOUT_SECONDS) as reply:
-            if not reply.is_success:
-                raise UnderstudyError(
-                    f"Hugging Face did not give out {base.title} (HTTP {reply.status_code})."
-                    " Try again later."
-                )
-            with partial.open("ab" if reply.status_code == 206 else "wb") as output:
-                for chunk in reply.iter_bytes(_CHUNK):
-                    output.write(chunk)
-                    if output.tell() > file.size:
-                        return
-                    yield output.tell()
-    except (httpx2.HTTPError, OfflineModeIsEnabled) as error:
-        raise UnderstudyError(
-            f"Could not download {base.title}, because the connection failed. Check the network"
-            " and try again: it goes on from where it stopped."
-        ) from error

@@ -65,6 +65,8 @@ def store_base(name_or_folder: str) -> Generator[Transfer, None, BaseRef]:
     """Store a downloaded base or a local folder, unless it is stored already."""
     source = resolve(name_or_folder)
     start = 0.0
+    if source is None:
+        raise UnderstudyError(f"There is no folder or downloaded base called “{name_or_folder}”.")
     if isinstance(source, BaseInfo):
         base = BaseRef(source.identity, source.title)
         folder = source.folder

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from engine.bases.catalogue import BASES
+from engine.bases.names import known_bases
 from engine.bases.store import ensure_base
 from engine.errors import UnderstudyError
 from engine.events import Transfer
@@ -72,7 +72,7 @@ def _self_contained(file: ModelFile) -> ModelFile:
     base = file.base
     if record.status == "running":  # Its run does not travel with it.
         record = dataclasses.replace(record, status="stopped")
-    if base and base.title not in {known.title for known in BASES.values()}:
+    if base and base.title not in {known.title for known in known_bases()}:
         record = dataclasses.replace(record, base=_LOCAL_BASE)
     if base and not base.embedded:
         _, tensors = ensure_base(base)
