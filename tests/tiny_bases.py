@@ -6,30 +6,54 @@ import json
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
-from tokenizers import ByteLevelBPETokenizer
+from tokenizers import ByteLevelBPETokenizer, Tokenizer, models, pre_tokenizers, trainers
 
 from engine.bases.catalogue import RemoteFile
 
+LLAMA = {
+    "hidden_size": 64,
+    "intermediate_size": 96,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 128,
+    "rope_theta": 5000.0,
+    "tie_word_embeddings": True,
+}
+QWEN = LLAMA | {"vocab_size": 544, "bos_token_id": 500, "eos_token_id": 500}
 SHAPES = {
-    "llama": {
-        "hidden_size": 64,
-        "intermediate_size": 96,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 4,
-        "num_key_value_heads": 2,
-        "max_position_embeddings": 128,
-        "rope_theta": 5000.0,
-        "tie_word_embeddings": True,
-    },
+    "llama": LLAMA,
+    "qwen2": QWEN,
+    "qwen3": QWEN | {"head_dim": 32},
     "gpt2": {"n_embd": 64, "n_layer": 2, "n_head": 4, "n_positions": 128},
 }
 
 
-@torch.no_grad()
-def make_base(folder, kind, text, **changes):
+def _plain_tokenizer(text):
     tokenizer = ByteLevelBPETokenizer()
     tokenizer.train_from_iterator([text], 500, special_tokens=["<|end|>"], show_progress=False)
-    settings = SHAPES[kind] | {"vocab_size": 500, "bos_token_id": 0, "eos_token_id": 0} | changes
+    return tokenizer
+
+
+def _qwen_tokenizer(text):
+    """Like the real one, it normalises, adds its tokens last, and does not fill the embedding."""
+    tokenizer = Tokenizer(models.BPE())
+    original = transformers.Qwen2Tokenizer().backend_tokenizer
+    tokenizer.normalizer = original.normalizer
+    tokenizer.pre_tokenizer = original.pre_tokenizer
+    tokenizer.decoder = original.decoder
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(vocab_size=500, initial_alphabet=alphabet, show_progress=False)
+    tokenizer.train_from_iterator([text], trainer)
+    tokenizer.add_special_tokens(["<|endoftext|>", "<|im_start|>"])
+    tokenizer.add_tokens(["<think>"])
+    return tokenizer
+
+
+@torch.no_grad()
+def make_base(folder, kind, text, **changes):
+    tokenizer = _qwen_tokenizer(text) if kind.startswith("qwen") else _plain_tokenizer(text)
+    settings = {"vocab_size": 500, "bos_token_id": 0, "eos_token_id": 0} | SHAPES[kind] | changes
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(kind, **settings)
     model = transformers.AutoModelForCausalLM.from_config(config)

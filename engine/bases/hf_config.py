@@ -65,10 +65,11 @@ def read_description(
 def from_hf_config(hf: HFConfig) -> GPTConfig:
     name = hf.get("model_type", "not named")
     if name not in ARCHITECTURES:
-        raise UnsupportedError(f"its architecture is {name}, and only Llama and GPT-2 are known")
+        known = "Llama, Qwen2, Qwen3 and GPT-2"
+        raise UnsupportedError(f"its architecture is {name}, and only {known} are known")
     _require(hf, quantization_config=None)
     hf = hf | (hf.get("rope_parameters") or {})
-    fields = {"llama": _llama_defaults, "gpt2": _gpt2_defaults}[name](hf)
+    fields = _DEFAULTS[name](hf)
     for field, key in ARCHITECTURES[name].hf_settings.items():
         if hf.get(key) is not None:
             fields[field] = hf[key]
@@ -108,6 +109,27 @@ def _llama_defaults(hf: HFConfig) -> dict[str, Any]:
     }
 
 
+def _qwen2_defaults(hf: HFConfig) -> dict[str, Any]:
+    _require_full_attention(hf)
+    return _llama_defaults(hf) | {"qkv_bias": True}
+
+
+def _qwen3_defaults(hf: HFConfig) -> dict[str, Any]:
+    _require_full_attention(hf)
+    return _llama_defaults(hf) | {"qk_norm": True, "head_dim": 128}
+
+
+def _require_full_attention(hf: HFConfig) -> None:
+    """Refuse a Qwen that uses its sliding window. Most name one and leave it switched off."""
+    if hf.get("layer_types"):
+        is_sliding = set(hf["layer_types"]) != {"full_attention"}
+    else:
+        has_window = hf.get("use_sliding_window") and hf.get("sliding_window", 4096)
+        is_sliding = has_window and hf["num_hidden_layers"] > hf.get("max_window_layers", 28)
+    if is_sliding:
+        raise UnsupportedError("its attention has a sliding window")
+
+
 def _gpt2_defaults(hf: HFConfig) -> dict[str, Any]:
     """Return the fields that every GPT-2 has, and those that its file may leave out."""
     _require(hf, scale_attn_weights=True, scale_attn_by_inverse_layer_idx=False)
@@ -121,6 +143,14 @@ def _gpt2_defaults(hf: HFConfig) -> dict[str, Any]:
         "intermediate_size": 4 * hf["n_embd"],
         "tie_embeddings": True,
     }
+
+
+_DEFAULTS = {
+    "llama": _llama_defaults,
+    "qwen2": _qwen2_defaults,
+    "qwen3": _qwen3_defaults,
+    "gpt2": _gpt2_defaults,
+}
 
 
 def _require(hf: HFConfig, **supported: object) -> None:

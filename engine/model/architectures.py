@@ -30,46 +30,62 @@ class Architecture:
     # One of our modules can be several of theirs, with their rows one after another.
     tensors: Mapping[str, tuple[TensorName, ...]]
     hf_transposes_blocks: bool = False
+    gguf_rope_is_neox: bool = False  # llama.cpp then pairs channels as transformers does.
 
+
+_LLAMA_LIKE_SETTINGS = {
+    "vocab_size": "vocab_size",
+    "tie_embeddings": "tie_word_embeddings",
+    "num_layers": "num_hidden_layers",
+    "num_heads": "num_attention_heads",
+    "num_kv_heads": "num_key_value_heads",
+    "head_dim": "head_dim",
+    "hidden_size": "hidden_size",
+    "intermediate_size": "intermediate_size",
+    "context_length": "max_position_embeddings",
+    "rope_theta": "rope_theta",
+    "norm_eps": "rms_norm_eps",
+}
+_ATTENTION_BIAS_SETTINGS = {"qkv_bias": "attention_bias", "out_bias": "attention_bias"}
+_LLAMA_LIKE_TENSORS = {
+    "tokens": (TensorName("model.embed_tokens", "token_embd"),),
+    "attention_norm": (TensorName("input_layernorm", "attn_norm"),),
+    "attention.qkv": (
+        TensorName("self_attn.q_proj", "attn_q"),
+        TensorName("self_attn.k_proj", "attn_k"),
+        TensorName("self_attn.v_proj", "attn_v"),
+    ),
+    "attention.q_norm": (TensorName("self_attn.q_norm", "attn_q_norm"),),
+    "attention.k_norm": (TensorName("self_attn.k_norm", "attn_k_norm"),),
+    "attention.out": (TensorName("self_attn.o_proj", "attn_output"),),
+    "mlp_norm": (TensorName("post_attention_layernorm", "ffn_norm"),),
+    "mlp.up": (TensorName("mlp.gate_proj", "ffn_gate"), TensorName("mlp.up_proj", "ffn_up")),
+    "mlp.down": (TensorName("mlp.down_proj", "ffn_down"),),
+    "final_norm": (TensorName("model.norm", "output_norm"),),
+    "head": (TensorName("lm_head", "output"),),
+}
+_ROTATED = {"attn_q", "attn_k", "attn_q_norm", "attn_k_norm"}  # They have a row for each channel.
 
 ARCHITECTURES: Mapping[ArchitectureName, Architecture] = {
     "llama": Architecture(
         hf_class="LlamaForCausalLM",
         hf_blocks="model.layers",
-        hf_settings={
-            "vocab_size": "vocab_size",
-            "tie_embeddings": "tie_word_embeddings",
-            "num_layers": "num_hidden_layers",
-            "num_heads": "num_attention_heads",
-            "num_kv_heads": "num_key_value_heads",
-            "head_dim": "head_dim",
-            "hidden_size": "hidden_size",
-            "intermediate_size": "intermediate_size",
-            "context_length": "max_position_embeddings",
-            "rope_theta": "rope_theta",
-            "norm_eps": "rms_norm_eps",
-            "qkv_bias": "attention_bias",
-            "out_bias": "attention_bias",
-            "mlp_bias": "mlp_bias",
-        },
-        tensors={
-            "tokens": (TensorName("model.embed_tokens", "token_embd"),),
-            "attention_norm": (TensorName("input_layernorm", "attn_norm"),),
-            "attention.qkv": (
-                TensorName("self_attn.q_proj", "attn_q"),
-                TensorName("self_attn.k_proj", "attn_k"),
-                TensorName("self_attn.v_proj", "attn_v"),
-            ),
-            "attention.out": (TensorName("self_attn.o_proj", "attn_output"),),
-            "mlp_norm": (TensorName("post_attention_layernorm", "ffn_norm"),),
-            "mlp.up": (
-                TensorName("mlp.gate_proj", "ffn_gate"),
-                TensorName("mlp.up_proj", "ffn_up"),
-            ),
-            "mlp.down": (TensorName("mlp.down_proj", "ffn_down"),),
-            "final_norm": (TensorName("model.norm", "output_norm"),),
-            "head": (TensorName("lm_head", "output"),),
-        },
+        hf_settings=_LLAMA_LIKE_SETTINGS | _ATTENTION_BIAS_SETTINGS | {"mlp_bias": "mlp_bias"},
+        tensors=_LLAMA_LIKE_TENSORS,
+    ),
+    "qwen2": Architecture(
+        hf_class="Qwen2ForCausalLM",
+        hf_blocks="model.layers",
+        hf_settings=_LLAMA_LIKE_SETTINGS,
+        tensors=_LLAMA_LIKE_TENSORS,
+        gguf_rope_is_neox=True,
+    ),
+    "qwen3": Architecture(
+        hf_class="Qwen3ForCausalLM",
+        hf_blocks="model.layers",
+        hf_settings=_LLAMA_LIKE_SETTINGS | _ATTENTION_BIAS_SETTINGS,
+        tensors=_LLAMA_LIKE_TENSORS,
+        gguf_rope_is_neox=True,
     ),
     "gpt2": Architecture(
         hf_class="GPT2LMHeadModel",
@@ -102,8 +118,12 @@ ARCHITECTURES: Mapping[ArchitectureName, Architecture] = {
 
 
 def to_gguf(config: GPTConfig, weights: StateDict) -> StateDict:
-    """Split and rename our tensors. llama.cpp arranges each as we do."""
-    return {name.gguf: part for name, part in _split(config, weights).items()}
+    """Split and rename our tensors. RoPE apart, llama.cpp arranges each as we do."""
+    is_neox = ARCHITECTURES[config.architecture].gguf_rope_is_neox
+    return {
+        name.gguf: _rearrange(config, name, part, to_hf=True) if is_neox else part
+        for name, part in _split(config, weights).items()
+    }
 
 
 def to_transformers(config: GPTConfig, weights: StateDict) -> StateDict:
@@ -144,7 +164,7 @@ def _split(config: GPTConfig, weights: StateDict) -> dict[TensorName, Tensor]:
 
 
 def _rearrange(config: GPTConfig, name: TensorName, tensor: Tensor, *, to_hf: bool) -> Tensor:
-    if ".attn_q." in name.gguf or ".attn_k." in name.gguf:
+    if name.gguf.split(".")[-2] in _ROTATED:
         # RoPE pairs channels that are half a head apart in transformers, and neighbours here.
         heads = tensor.unflatten(0, (-1, config.head_dim))
         pairs = heads.unflatten(1, (-1, 2) if to_hf else (2, -1))

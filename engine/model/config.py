@@ -5,7 +5,7 @@ from typing import Literal
 
 from engine.settings import LONGEST_CONTEXT
 
-ArchitectureName = Literal["llama", "gpt2"]
+ArchitectureName = Literal["llama", "qwen2", "qwen3", "gpt2"]
 
 
 @dataclass(frozen=True, kw_only=True)

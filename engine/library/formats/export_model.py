@@ -1,4 +1,4 @@
-"""A model restated as the plain Llama or GPT-2 that other programs know."""
+"""A model restated as one of the plain architectures that other programs know."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -38,6 +38,21 @@ def to_export_model(loaded: LoadedModel, format_name: str) -> ExportModel:
         )
     config = loaded.model.config
     weights = dict(loaded.model.state_dict())
+    is_tuned = loaded.base is not None
+    if not is_tuned:  # A base is one that they know already.
+        config = _restate_preset(weights, config)
+    has_eos = is_tuned or config.item_end_id is not None
+    return ExportModel(
+        config=config,
+        weights=weights,
+        tokenizer=loaded.tokenizer.to_hf_json(),
+        eos_token_id=loaded.tokenizer.eos_id if has_eos else None,
+        is_tuned=is_tuned,
+    )
+
+
+def _restate_preset(weights: StateDict, config: GPTConfig) -> GPTConfig:
+    """Change the weights into those of a plain Llama or GPT-2, and return its config."""
     if config.embedding_norm:
         _centre_residual_stream(weights, config)
         config = replace(config, embedding_norm=False, norm_type="rms_norm", norm_weight=True)
@@ -47,15 +62,7 @@ def to_export_model(loaded: LoadedModel, format_name: str) -> ExportModel:
     for name, tensor in empty_model(config).state_dict().items():
         if name not in weights:  # A bias of 0 and a norm's weight of 1 change nothing.
             weights[name] = tensor.fill_(0 if name.endswith("bias") else 1)
-    is_tuned = loaded.base is not None
-    has_eos = is_tuned or config.item_end_id is not None
-    return ExportModel(
-        config=config,
-        weights=weights,
-        tokenizer=loaded.tokenizer.to_hf_json(),
-        eos_token_id=loaded.tokenizer.eos_id if has_eos else None,
-        is_tuned=is_tuned,
-    )
+    return config
 
 
 def _centre_residual_stream(weights: StateDict, config: GPTConfig) -> None:

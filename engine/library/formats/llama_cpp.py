@@ -31,6 +31,7 @@ _LIST_TEMPLATE = "{{ messages[-1]['content'] }}"
 
 
 def write_gguf(model: ExportModel, path: Path) -> None:
+    _require_usual_shape(model.config)
     writer = gguf.GGUFWriter(None, model.config.architecture)
     writer.add_name("Understudy model")  # Its own name is usually that of the user's file.
     writer.add_file_type(gguf.LlamaFileType["MOSTLY_F16" if model.is_tuned else "ALL_F32"])
@@ -45,6 +46,21 @@ def write_gguf(model: ExportModel, path: Path) -> None:
         writer.write_tensors_to_file()
     finally:
         writer.close()
+
+
+def _require_usual_shape(config: GPTConfig) -> None:
+    """Refuse the variations on Qwen that transformers allows and llama.cpp cannot load."""
+    has_odd_heads = config.architecture == "qwen2" and config.attention_size != config.hidden_size
+    has_odd_biases = config.architecture == "qwen3" and config.qkv_bias
+    if has_odd_heads or has_odd_biases:
+        raise _no_equivalent("the shape of this model's base")
+
+
+def _no_equivalent(unknown: str) -> UnderstudyError:
+    return UnderstudyError(
+        f"llama.cpp does not know {unknown}, so it has no faithful equivalent in gguf."
+        " Export it as understudy or hf."
+    )
 
 
 def _add_config(writer: gguf.GGUFWriter, config: GPTConfig) -> None:
@@ -103,9 +119,8 @@ def _pre_tokenizer_name(tokenizer: dict[str, Any]) -> str:
     is_unusual = any(
         step.get("add_prefix_space") or not step.get("individual_digits", True) for step in steps
     )
-    if kinds not in _PRE_TOKENIZERS or is_unusual or tokenizer["normalizer"]:
-        raise UnderstudyError(
-            "llama.cpp does not know how this model's base splits words, so it has no faithful"
-            " equivalent in gguf. Export it as understudy or hf."
-        )
+    # llama.cpp ignores Qwen's NFC too. Nearly all text is in that form already.
+    changes_text = tokenizer["normalizer"] not in (None, {"type": "NFC"})
+    if kinds not in _PRE_TOKENIZERS or is_unusual or changes_text:
+        raise _no_equivalent("how this model's base splits words")
     return _PRE_TOKENIZERS[kinds]

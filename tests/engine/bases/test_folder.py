@@ -19,6 +19,10 @@ VARIANTS = [
     ("llama", {}),
     ("llama", {"tie_word_embeddings": False, "attention_bias": True, "mlp_bias": True}),
     ("llama", {"head_dim": 24}),
+    ("qwen2", {}),
+    ("qwen2", {"tie_word_embeddings": False, "use_sliding_window": True, "max_window_layers": 2}),
+    ("qwen3", {}),
+    ("qwen3", {"tie_word_embeddings": False, "attention_bias": True, "head_dim": 16}),
     ("gpt2", {}),
     ("gpt2", {"activation_function": "gelu", "n_inner": 96, "n_positions": 2048}),
 ]
@@ -115,6 +119,8 @@ def described(**changes):
     [
         (described(model_type="mamba"), "architecture is mamba"),
         (described(rope_parameters={"rope_type": "llama3"}), "rope_type"),
+        (described(model_type="qwen2", use_sliding_window=True, max_window_layers=1), "sliding"),
+        (described(model_type="qwen3", layer_types=["sliding_attention"] * 2), "sliding"),
         (described(hidden_act="relu"), "hidden_act"),
         (described(num_hidden_layers=10**9), "do not match"),
         (described(intermediate_size=64), "do not match"),

@@ -22,15 +22,25 @@ from tests.references import assert_hf_export_is_faithful, assert_llama_cpp_agre
 from tests.tiny_bases import make_base
 
 IDS = torch.arange(1, 21)[None]
-BASES = {"llama": ("llama", {}), "wide heads": ("llama", {"head_dim": 32}), "gpt2": ("gpt2", {})}
+BASES = {
+    "llama": ("llama", {}),
+    "wide heads": ("llama", {"head_dim": 32}),
+    "qwen2": ("qwen2", {}),
+    "qwen3": ("qwen3", {}),
+    "gpt2": ("gpt2", {}),
+}
+ODD_BASES = {
+    "wide qwen2": ("qwen2", {"head_dim": 32}),
+    "biased qwen3": ("qwen3", {"attention_bias": True}),
+}
 
 
 @pytest.fixture
 def make(prose, tmp_path):
     def make(kind, steps=8):
         choice = {"preset": kind}
-        if kind in BASES:
-            architecture, changes = BASES[kind]
+        if kind in BASES | ODD_BASES:
+            architecture, changes = (BASES | ODD_BASES)[kind]
             base = make_base(tmp_path / "my-base", architecture, prose.data.decode(), **changes)
             choice = {"base": str(base)}
         *_, trained = train(prose, "My diary", TrainingSettings(steps=steps, seed=0, **choice))
@@ -39,7 +49,7 @@ def make(prose, tmp_path):
     return make
 
 
-@pytest.mark.parametrize("kind", ["auto", "char-gpt", *BASES])
+@pytest.mark.parametrize("kind", ["auto", "char-gpt", *BASES, *ODD_BASES])
 def test_transformers_gives_the_same_tokens_and_logits(make, tmp_path, kind):
     assert_hf_export_is_faithful(make(kind), tmp_path / "hf")
 
@@ -52,7 +62,8 @@ def test_llama_cpp_gives_the_same_tokens_and_greedy_output(make, tmp_path, kind)
 
 
 @pytest.mark.parametrize(
-    ("kind", "format_name"), [("subword-gpt", "hf"), ("subword-gpt", "gguf"), ("char-gpt", "gguf")]
+    ("kind", "format_name"),
+    [("subword-gpt", "hf"), *((kind, "gguf") for kind in ("subword-gpt", "char-gpt", *ODD_BASES))],
 )
 def test_what_has_no_faithful_equivalent_is_not_written(make, tmp_path, kind, format_name):
     with pytest.raises(UnderstudyError, match="no faithful equivalent"):
