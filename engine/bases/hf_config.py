@@ -124,7 +124,7 @@ def _require_full_attention(hf: HFConfig) -> None:
     if hf.get("layer_types"):
         is_sliding = set(hf["layer_types"]) != {"full_attention"}
     else:
-        has_window = hf.get("use_sliding_window") and hf.get("sliding_window", 4096)
+        has_window = bool(hf.get("use_sliding_window") and hf.get("sliding_window", 4096))
         is_sliding = has_window and hf["num_hidden_layers"] > hf.get("max_window_layers", 28)
     if is_sliding:
         raise UnsupportedError("its attention has a sliding window")
