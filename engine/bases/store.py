@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
@@ -165,9 +165,13 @@ class BaseReader:
 
     def verify(self) -> Iterator[float]:
         """Check the whole file, and yield the share that is done after each tensor."""
+        for number, _ in enumerate(self.stream()):
+            yield number / len(self.names)
+
+    def stream(self) -> Iterator[tuple[str, Tensor]]:
+        """Read every tensor in turn, the tokenizer's included. The check comes after the last."""
         with self._reading():
-            for number, _ in enumerate(stream_tensors(self._path)):
-                yield number / len(self.names)
+            yield from stream_tensors(self._path)
 
     def read_all(self) -> dict[str, Tensor]:
         """Read and check every tensor, the tokenizer's included."""
@@ -224,15 +228,15 @@ def _decode_tokenizer(tensor: Tensor) -> PretrainedTokenizer:
 
 def embedded_identity(base: BaseRef) -> str:
     """Name an embedded base by what it holds, since its own claim may be untrue."""
-    identity = _digest(base.embedded or {})
+    identity = _digest((base.embedded or {}).items())
     if stored_path(base.identity).exists():
-        _, stored = ensure_base(base)
-        if _digest(stored) == identity:
-            return base.identity
+        with open_base(base.identity, base.title) as stored:
+            if _digest(stored.stream()) == identity:
+                return base.identity
     return identity
 
 
-def _digest(tensors: Mapping[str, Tensor]) -> str:
+def _digest(tensors: Iterable[tuple[str, Tensor]]) -> str:
     return fingerprint(
-        name + hashlib.sha256(tensor_bytes(tensor)).hexdigest() for name, tensor in tensors.items()
+        name + hashlib.sha256(tensor_bytes(tensor)).hexdigest() for name, tensor in tensors
     )

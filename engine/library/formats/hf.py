@@ -32,9 +32,8 @@ def write_hf(model: ExportModel, *paths: Path) -> None:
     for path, document in zip(document_paths, documents, strict=True):
         path.write_text(json.dumps(document, ensure_ascii=False, indent=1), "utf-8")
     weights = to_transformers(model.config, model.weights)
-    # safetensors refuses tensors that share memory, as the parts of one of ours do.
-    apart = {name: tensor.contiguous().clone() for name, tensor in weights.items()}
-    save_safetensors(weights_path, apart, {"format": "pt"})
+    contiguous = {name: tensor.contiguous() for name, tensor in weights.items()}
+    save_safetensors(weights_path, contiguous, {"format": "pt"})
 
 
 def is_export(folder: Path) -> bool:

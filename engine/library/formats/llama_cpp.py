@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import gguf
+import numpy as np
+from torch import Tensor
 
 from engine.errors import UnderstudyError
 from engine.library.formats.export_model import ExportModel
@@ -37,15 +39,23 @@ def write_gguf(model: ExportModel, path: Path) -> None:
     writer.add_file_type(gguf.LlamaFileType["MOSTLY_F16" if model.is_tuned else "ALL_F32"])
     _add_config(writer, model.config)
     _add_tokenizer(writer, model)
-    for name, tensor in to_gguf(model.config, model.weights).items():
-        is_half = model.is_tuned and tensor.dim() == 2 and name != "position_embd.weight"
-        writer.add_tensor(name, (tensor.half() if is_half else tensor).numpy())
+    tensors = to_gguf(model.config, model.weights)
+    for name, tensor in tensors.items():
+        dtype = _stored_dtype(model, name, tensor)
+        writer.add_tensor_info(name, tensor.shape, dtype, tensor.numel() * dtype.itemsize)
     try:
         writer.write_header_to_file(path)
         writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
+        writer.write_ti_data_to_file()
+        for name, tensor in tensors.items():  # Only one is converted at a time, to save memory.
+            writer.write_tensor_data(tensor.numpy().astype(_stored_dtype(model, name, tensor)))
     finally:
         writer.close()
+
+
+def _stored_dtype(model: ExportModel, name: str, tensor: Tensor) -> np.dtype:
+    is_half = model.is_tuned and tensor.dim() == 2 and name != "position_embd.weight"
+    return np.dtype(np.float16 if is_half else np.float32)
 
 
 def _require_usual_shape(config: GPTConfig) -> None:
