@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import gguf
+import numpy as np
+from torch import Tensor
 
 from engine.errors import UnderstudyError
 from engine.library.formats.export_model import ExportModel
@@ -31,20 +33,44 @@ _LIST_TEMPLATE = "{{ messages[-1]['content'] }}"
 
 
 def write_gguf(model: ExportModel, path: Path) -> None:
+    _require_usual_shape(model.config)
     writer = gguf.GGUFWriter(None, model.config.architecture)
     writer.add_name("Understudy model")  # Its own name is usually that of the user's file.
     writer.add_file_type(gguf.LlamaFileType["MOSTLY_F16" if model.is_tuned else "ALL_F32"])
     _add_config(writer, model.config)
     _add_tokenizer(writer, model)
-    for name, tensor in to_gguf(model.config, model.weights).items():
-        is_half = model.is_tuned and tensor.dim() == 2 and name != "position_embd.weight"
-        writer.add_tensor(name, (tensor.half() if is_half else tensor).numpy())
+    tensors = to_gguf(model.config, model.weights)
+    for name, tensor in tensors.items():
+        dtype = _stored_dtype(model, name, tensor)
+        writer.add_tensor_info(name, tensor.shape, dtype, tensor.numel() * dtype.itemsize)
     try:
         writer.write_header_to_file(path)
         writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
+        writer.write_ti_data_to_file()
+        for name, tensor in tensors.items():  # Only one is converted at a time, to save memory.
+            writer.write_tensor_data(tensor.numpy().astype(_stored_dtype(model, name, tensor)))
     finally:
         writer.close()
+
+
+def _stored_dtype(model: ExportModel, name: str, tensor: Tensor) -> np.dtype:
+    is_half = model.is_tuned and tensor.dim() == 2 and name != "position_embd.weight"
+    return np.dtype(np.float16 if is_half else np.float32)
+
+
+def _require_usual_shape(config: GPTConfig) -> None:
+    """Refuse the variations on Qwen that transformers allows and llama.cpp cannot load."""
+    has_odd_heads = config.architecture == "qwen2" and config.attention_size != config.hidden_size
+    has_odd_biases = config.architecture == "qwen3" and config.qkv_bias
+    if has_odd_heads or has_odd_biases:
+        raise _no_equivalent("the shape of this model's base")
+
+
+def _no_equivalent(unknown: str) -> UnderstudyError:
+    return UnderstudyError(
+        f"llama.cpp does not know {unknown}, so it has no faithful equivalent in gguf."
+        " Export it as understudy or hf."
+    )
 
 
 def _add_config(writer: gguf.GGUFWriter, config: GPTConfig) -> None:
@@ -103,9 +129,8 @@ def _pre_tokenizer_name(tokenizer: dict[str, Any]) -> str:
     is_unusual = any(
         step.get("add_prefix_space") or not step.get("individual_digits", True) for step in steps
     )
-    if kinds not in _PRE_TOKENIZERS or is_unusual or tokenizer["normalizer"]:
-        raise UnderstudyError(
-            "llama.cpp does not know how this model's base splits words, so it has no faithful"
-            " equivalent in gguf. Export it as understudy or hf."
-        )
+    # llama.cpp ignores Qwen's NFC too. Nearly all text is in that form already.
+    changes_text = tokenizer["normalizer"] not in (None, {"type": "NFC"})
+    if kinds not in _PRE_TOKENIZERS or is_unusual or changes_text:
+        raise _no_equivalent("how this model's base splits words")
     return _PRE_TOKENIZERS[kinds]
