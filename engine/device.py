@@ -15,6 +15,7 @@ import torch
 
 from engine.errors import UnderstudyError
 from engine.files import atomic_write_bytes, data_directory
+from engine.settings import USABLE_MEMORY_SHARE
 from engine.threads import set_thread_count
 
 CPU = torch.device("cpu")
@@ -92,7 +93,7 @@ def memory_bytes(device: torch.device) -> int:
 
 
 def require_memory(needed: int, device: torch.device, what: str) -> None:
-    if needed > 0.8 * memory_bytes(device):
+    if needed > USABLE_MEMORY_SHARE * memory_bytes(device):
         raise UnderstudyError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, which is too much for this"
             f" computer's {memory_bytes(device) / 1e9:,.1f} GB."

@@ -12,6 +12,7 @@ EXPORT_FORMATS = ("understudy", "hf", "gguf")
 DEFAULT_SECONDS = 60.0
 LONGEST_CONTEXT = 65_536
 STRONGEST_VOICE = 3
+USABLE_MEMORY_SHARE = 0.8  # The system and other programs need the rest.
 FULL_SIZE = {"layers": 12, "heads": 12, "width": 768, "context": 1024}
 
 

@@ -9,6 +9,8 @@ from safetensors.torch import load_file, save_file
 from tokenizers import ByteLevelBPETokenizer, Tokenizer, models, pre_tokenizers, trainers
 
 from engine.bases.catalogue import RemoteFile
+from engine.bases.store import store_base
+from engine.steps import run_to_end
 
 LLAMA = {
     "hidden_size": 64,
@@ -84,3 +86,7 @@ def shard(folder, *names):
         save_file(part, folder / name, {"format": "pt"})
     index = {"metadata": {}, "weight_map": places}
     (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+
+
+def install_base(name_or_folder):
+    return run_to_end(store_base(str(name_or_folder)))

@@ -8,10 +8,10 @@ from engine.bases.folder_files import hash_file
 from engine.bases.locks import hold_base
 from engine.bases.names import pin, resolve, unpin
 from engine.bases.room import check_room
-from engine.bases.steps import map_steps, run_to_end
 from engine.errors import UnderstudyError
 from engine.events import Transfer
 from engine.files import retry_if_locked
+from engine.steps import map_steps, run_to_end
 
 
 def find_remote(name: str) -> BaseInfo | None:

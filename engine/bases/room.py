@@ -14,10 +14,10 @@ from engine.bases.catalogue import (
 )
 from engine.errors import UnderstudyError
 from engine.files import data_directory
+from engine.settings import USABLE_MEMORY_SHARE
 
 TUNING_BYTES_PER_PARAMETER = 7  # The frozen weights, while they are cast.
 
-_TUNING_SHARE = 0.8  # Of the memory.
 _LARGE_WRITER_MEMORY = 5.5e9  # It takes 3.5 GB, and the system needs the rest.
 _QUANTISED_SHARE = 0.53  # Of the download's size.
 
@@ -25,7 +25,7 @@ _QUANTISED_SHARE = 0.53  # Of the download's size.
 def check_room(base: BaseInfo, *, to_tune: bool) -> None:
     is_large = base.identity == BASES[LARGE_BASE].identity
     if to_tune and not _may_have_gpu():
-        needed = TUNING_BYTES_PER_PARAMETER * base.parameters / _TUNING_SHARE
+        needed = TUNING_BYTES_PER_PARAMETER * base.parameters / USABLE_MEMORY_SHARE
         _require_memory(needed, f"Tuning {base.title}")
     if is_large:
         _require_memory(_LARGE_WRITER_MEMORY, f"Writing with {base.title}")

@@ -18,13 +18,13 @@ from engine.bases.folder import read_folder
 from engine.bases.folder_files import hash_folder, remembered_identity
 from engine.bases.locks import hold_base, is_base_held
 from engine.bases.names import known_base, resolve
-from engine.bases.steps import map_steps, run_to_end
 from engine.errors import UnderstudyError
 from engine.events import Transfer
 from engine.files import atomic_write
 from engine.model.config import GPTConfig
 from engine.model.gpt import GPT
 from engine.model.weights import from_state_dict
+from engine.steps import map_steps, run_to_end
 from engine.storage import format_1
 from engine.storage.header import DamagedFileError, Metadata, read_metadata, reading
 from engine.storage.tensor_file import (
@@ -89,11 +89,6 @@ def store_base(name_or_folder: str) -> Generator[Transfer, None, BaseRef]:
     if folder == download_folder(base.identity):  # A crash may have left it behind.
         shutil.rmtree(folder, ignore_errors=True)
     return base
-
-
-def install_base(name_or_folder: str) -> BaseRef:
-    """Run `store_base` to its end."""
-    return run_to_end(store_base(name_or_folder))
 
 
 def _progress(start: float, end: float, share: float) -> Transfer:
@@ -199,12 +194,6 @@ def open_base(identity: str, title: str = "") -> AbstractContextManager[BaseRead
     """Open a stored base, in a `with`. `title` names one from a folder in messages."""
     known = known_base(identity)
     return closing(BaseReader(identity, title or (known.title if known else identity)))
-
-
-def read_base_header(identity: str, title: str = "") -> tuple[GPTConfig, PretrainedTokenizer]:
-    """Read all of a stored base but its weights."""
-    with open_base(identity, title) as base:
-        return base.config, base.tokenizer
 
 
 def ensure_base(base: BaseRef) -> tuple[GPTConfig, dict[str, Tensor]]:

@@ -1,7 +1,6 @@
 """A model as one safetensors file. docs/architecture.md gives the format."""
 
 import json
-import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import msgspec
 import torch
 from torch import Tensor
 
+from engine.bases.catalogue import is_identity
 from engine.bases.store import TOKENIZER_KEY, BaseRef, build_base, ensure_base
 from engine.device import CPU, require_memory
 from engine.files import atomic_write
@@ -58,7 +58,7 @@ class ModelFile:
             config = msgspec.json.decode(metadata["config"], type=GPTConfig)
             if "base" not in metadata:
                 return cls(config, tensors, record)
-            if not re.fullmatch("[0-9a-f]{24}", metadata["base"]):  # It becomes a file's name.
+            if not is_identity(metadata["base"]):  # It becomes a file's name.
                 raise ValueError("the base has no proper name")
         names = [name for name in tensors if name.startswith(_EMBEDDED)]
         embedded = {name.removeprefix(_EMBEDDED): tensors.pop(name) for name in names}
@@ -105,7 +105,11 @@ def load_model(path: Path, device: torch.device = CPU, *, to_train: bool = False
 
 def _load_tuned(file: ModelFile, base: BaseRef, *, to_train: bool) -> tuple[GPT, Tokenizer]:
     if base.embedded:
-        tensors = {name: tensor.clone() for name, tensor in base.embedded.items()}
+        # Merging works in place, on a copy unless the weights are float32 already.
+        tensors = {
+            name: each.clone() if each.dtype == torch.float32 else each
+            for name, each in base.embedded.items()
+        }
     else:
         _, tensors = ensure_base(base)
     model, tokenizer = build_base(file.config, tensors)

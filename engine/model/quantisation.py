@@ -15,11 +15,11 @@ import torch
 from torch import Tensor, nn
 
 from engine import backend
-from engine.bases.steps import run_to_end
 from engine.model.config import GPTConfig
 from engine.model.gpt import GPT, Linear, RMSNorm
 from engine.model.kernels import Precision
 from engine.model.weights import empty_model, linear_layers
+from engine.steps import run_to_end
 
 Kernel = Callable[[Tensor], backend.Matmul]
 NamedTensor = tuple[str, Tensor]

@@ -16,7 +16,6 @@ from threading import Event
 import numpy as np
 import torch
 
-from engine.bases.steps import map_steps
 from engine.bases.store import BaseRef, store_base
 from engine.device import device_name
 from engine.errors import UnderstudyError
@@ -31,6 +30,7 @@ from engine.model.lora import set_precision
 from engine.model.weights import resize_embeddings
 from engine.probe import FLOAT32, choose_device, choose_precision, measure_throughput
 from engine.settings import DEFAULT_SECONDS, TrainingSettings
+from engine.steps import map_steps
 from engine.storage.header import new_model_id
 from engine.text.corpus import Corpus
 from engine.text.legacy_split import with_held_out

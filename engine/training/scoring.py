@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from engine.bases.steps import run_to_end
 from engine.device import configure_cpu
 from engine.errors import UnderstudyError
 from engine.library.model_file import load_model
@@ -21,6 +20,7 @@ from engine.library.voice_check import require_voices
 from engine.model.gpt import GPT
 from engine.probe import choose_device, fastest_float32
 from engine.settings import WritingSettings
+from engine.steps import run_to_end
 from engine.text.corpus import EOS
 from engine.text.reading import read_verbatim
 from engine.text.tokenizer import Tokenizer, Tokens

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from engine.bases.catalogue import stored_path
+from engine.bases.room import TUNING_BYTES_PER_PARAMETER
 from engine.bases.store import BaseRef, build_base, ensure_base
 from engine.model.config import GPTConfig
 from engine.model.gpt import GPT
@@ -58,7 +59,8 @@ class TuningRecipe(Recipe):
     def training_bytes(self, config: GPTConfig) -> int:
         """Count the frozen weights, while they are cast, and one sequence's activations."""
         layer = 12 * config.hidden_size + 4 * config.intermediate_size
-        return 7 * config.num_parameters + 8 * _SEQ_LEN * config.num_layers * layer
+        activations = 8 * _SEQ_LEN * config.num_layers * layer
+        return TUNING_BYTES_PER_PARAMETER * config.num_parameters + activations
 
     def make_plan(self, config: GPTConfig, inputs: PlanInputs) -> Plan:
         budget = inputs.budget

@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 import torch
 
 from engine.bases.catalogue import quantised_path, stored_path
+from engine.bases.locks import hold_base
 from engine.bases.names import known_base
-from engine.bases.steps import map_steps
 from engine.bases.store import BaseRef, build_base, ensure_base, open_base, store_base
 from engine.device import CPU, require_memory
 from engine.events import Loading
@@ -20,6 +20,7 @@ from engine.model.config import GPTConfig
 from engine.model.gpt import GPT
 from engine.model.quantisation import Kernel, load_quantised, quantise_weights
 from engine.model.weights import untied_head
+from engine.steps import map_steps
 from engine.storage.header import DamagedFileError, reading
 from engine.storage.tensor_file import TensorFileWriter, stream_tensors
 from engine.text.pretrained_tokenizer import PretrainedTokenizer
@@ -89,7 +90,7 @@ def _with_own_head(model: GPT, tokenizer: PretrainedTokenizer) -> LoadedBase:
 
 def _write_quantised(base: BaseRef, path: Path) -> Generator[float, None, None]:
     """Store a base's int8 form, and yield the share that is done."""
-    with open_base(base.identity, base.title) as stored:
+    with hold_base(base.identity, base.title), open_base(base.identity, base.title) as stored:
         for share in stored.verify():
             yield _STORED + (_VERIFIED - _STORED) * share
         config = stored.config

@@ -10,9 +10,10 @@ import pytest
 from engine.bases import folder_files, network
 from engine.bases.catalogue import BASES
 from engine.bases.download import download
-from engine.bases.store import ensure_base, install_base
+from engine.bases.store import ensure_base
 from engine.errors import UnderstudyError
 from tests.local_servers import Proxy
+from tests.tiny_bases import install_base
 
 pytestmark = pytest.mark.usefixtures("tiny_gpt2")
 

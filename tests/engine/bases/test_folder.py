@@ -6,13 +6,13 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from engine.bases.folder import read_folder
-from engine.bases.store import build_base, ensure_base, install_base
+from engine.bases.store import build_base, ensure_base
 from engine.errors import UnderstudyError
-from engine.model.kv_cache import KVCache
+from engine.model.kv_cache import StaticKVCache
 from engine.model.weights import from_state_dict
 from engine.text.corpus import EOS
 from tests.references import TEXTS, assert_transformers_agrees, tokens
-from tests.tiny_bases import make_base, shard
+from tests.tiny_bases import install_base, make_base, shard
 
 EMBEDDING = "model.embed_tokens.weight"
 VARIANTS = [
@@ -36,7 +36,7 @@ def test_a_base_gives_the_logits_of_transformers_with_or_without_a_cache(
     config, weights, tokenizer = read_folder(folder)
     model, ids = from_state_dict(config, weights), tokens(tokenizer, TEXTS[0])
     assert_transformers_agrees(folder, model, tokenizer)
-    cache = KVCache(config, 1, model.tokens.weight)
+    cache = StaticKVCache(config, 1, model.tokens.weight)
     model.prefill(ids[:, :3], cache)
     model.prefill(ids[:, 3:-1], cache)
     torch.testing.assert_close(model.next_logits(ids[:, -1:], cache), model(ids)[:, -1])

@@ -7,7 +7,6 @@ import pytest
 
 from engine.bases.catalogue import BASES
 from engine.bases.download import download, find_remote
-from engine.bases.store import install_base
 from engine.errors import UnderstudyError
 from engine.library.base_usage import remove_base, stored_bases
 from engine.library.export import export
@@ -16,7 +15,7 @@ from engine.library.record import read_record
 from engine.settings import TrainingSettings
 from engine.training.run import train
 from tests.local_servers import COMMIT
-from tests.tiny_bases import shard
+from tests.tiny_bases import install_base, shard
 
 ID = "Someone/tiny-1.0"
 WEIGHTS = "model.safetensors"

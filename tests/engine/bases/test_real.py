@@ -39,7 +39,7 @@ def test_a_real_base_loads_tunes_writes_and_exports(name, prose, tmp_path, monke
     exact = score_text(saved.model, tokenizer, text).bits_per_byte
     for kernel in filter(is_supported, KERNELS):
         monkeypatch.setattr(precision, "cached_benchmark", lambda *_, kernel=kernel: kernel)
-        quantised = Writer(trained.path, "cpu").model
+        quantised = Writer(trained.path, "cpu").loader.gpt
         assert isinstance(quantised.head, QuantisedLinear)
         assert score_text(quantised, tokenizer, text).bits_per_byte < 1.01 * exact
 

@@ -7,9 +7,9 @@ import torch
 
 from engine.bases.catalogue import damaged_path, fingerprint, stored_path
 from engine.bases.folder import read_folder
-from engine.bases.steps import run_to_end
-from engine.bases.store import ensure_base, open_base, read_base_header, store_base
+from engine.bases.store import ensure_base, open_base, store_base
 from engine.errors import UnderstudyError
+from engine.steps import run_to_end
 from tests.tiny_bases import listing
 
 FORMAT_1 = Path(__file__).parents[2] / "inputs" / "format-1" / "data"
@@ -73,7 +73,8 @@ def test_a_damaged_memo_is_made_again(tiny_base, base, home, junk):
 def test_a_base_of_format_1_is_read_a_tensor_at_a_time(home):
     shutil.copytree(FORMAT_1, home)
     [path] = home.glob("bases/*")
-    config, tokenizer = read_base_header(path.stem)
+    with open_base(path.stem) as base:
+        config, tokenizer = base.config, base.tokenizer
     with open_base(path.stem) as reader:
         assert list(reader.verify())[-1] == 1
         assert sum(reader.tensor(name).numel() for name in reader.names) == config.num_parameters

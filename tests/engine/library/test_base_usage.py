@@ -8,13 +8,13 @@ import pytest
 
 from desktop_app.cli.bases import bases
 from engine.bases.catalogue import BASES, damaged_path, quantised_path, stored_path
-from engine.bases.steps import run_to_end
 from engine.bases.store import store_base
 from engine.errors import UnderstudyError
 from engine.library.base_usage import StoredBase, remove_base, stored_bases
 from engine.library.model_file import load_model
 from engine.library.shelf import Library
 from engine.settings import TrainingSettings
+from engine.steps import run_to_end
 from engine.training.run import train
 from tests.tiny_bases import listing
 

@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from engine.bases.steps import run_to_end
 from engine.model.config import preset_config
 from engine.model.gpt import GPT
 from engine.model.quantisation import KERNELS, load_quantised, quantise, quantise_weights
 from engine.settings import PRESETS
+from engine.steps import run_to_end
 from tests.references import is_supported
 
 SIZES = {"vocab_size": 64, "num_layers": 2, "num_heads": 2, "hidden_size": 64, "context_length": 64}

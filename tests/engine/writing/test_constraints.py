@@ -94,8 +94,8 @@ def test_alternatives_never_change_the_word_before():
     text = shuffled(["the ", "their ", "there ", "theirs ", "goose "], 600)
     writer = Writer(trained(text, preset="char-gpt", steps=60)[-1].path)
     *_, found = writer.alternatives("goose the", " goose")
-    assert {word for word, _ in found.words} <= {f" {word}" for word in words(text)}
-    assert len(found.words) == 5
+    assert {word.lstrip() for word, _ in found.words} == words(text)
+    assert all(word.startswith(" ") for word, _ in found.words)
     *_, after_space = writer.alternatives("goose the ", "goose")
     assert after_space.words == tuple((word[1:], chance) for word, chance in found.words)
     *_, endings = writer.alternatives("goose the", "ir")

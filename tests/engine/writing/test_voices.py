@@ -10,8 +10,7 @@ import pytest
 import torch
 
 from engine.bases.catalogue import bases_directory, quantised_path
-from engine.bases.steps import run_to_end
-from engine.bases.store import build_base, ensure_base, store_base
+from engine.bases.store import build_base, ensure_base
 from engine.errors import UnderstudyError
 from engine.events import Alternatives, Loading, Piece, Written
 from engine.library.export import export
@@ -19,6 +18,7 @@ from engine.library.model_file import load_model
 from engine.library.shelf import Library
 from engine.model.quantisation import KERNELS
 from engine.settings import TrainingSettings, WritingSettings
+from engine.steps import run_to_end
 from engine.text.corpus import EOS, Corpus
 from engine.training.run import train
 from engine.training.scoring import score_file
@@ -27,7 +27,7 @@ from engine.writing.voices import LENT_PROSE_WEIGHT, load_voices
 from engine.writing.writer import Writer
 from tests.conftest import PROSE
 from tests.references import is_supported
-from tests.tiny_bases import make_base
+from tests.tiny_bases import install_base, make_base
 
 IDS = list(range(20, 60))
 
@@ -61,7 +61,7 @@ def int8(request, monkeypatch):
 
 
 def untouched(folder):
-    model, _ = build_base(*ensure_base(run_to_end(store_base(str(folder)))))
+    model, _ = build_base(*ensure_base(install_base(folder)))
     return logits(model.float())
 
 
@@ -124,7 +124,7 @@ def test_a_base_is_quantised_once_and_again_if_that_is_damaged(tune, large, int8
     expected = text(writer)
     del writer
     gc.collect()
-    stored = quantised_path(run_to_end(store_base(large)).identity)
+    stored = quantised_path(install_base(large).identity)
     stored.write_bytes(stored.read_bytes()[:-9] + bytes(range(9)))
     writer = Writer(path, with_base=large)
     assert "converting" in stages(writer)
@@ -165,8 +165,9 @@ def test_each_call_has_its_own_strength_even_while_another_is_paused(tune, large
     list(writer.warm("Something else entirely"))
     paused = ""
     for event in writer.write(prompt, WritingSettings(length=40, seed=0, voice=3)):
-        paused += event.text if isinstance(event, Piece) else ""
-        text(writer, prompt[:-30], voice=0, stop=" ")
+        if isinstance(event, Piece):
+            paused += event.text
+            text(writer, prompt[:-30], voice=0, stop=" ")
     assert paused == expected
 
 
@@ -217,7 +218,7 @@ def test_the_score_is_that_of_the_mixture(tune, tiny_base, large, prose_file):
     tokenizer = load_model(path).tokenizer
     prose_file.write_text(PROSE[:80], "utf-8")
     ids = tokenizer.encode(PROSE[:80]).tolist()
-    model, _ = build_base(*ensure_base(run_to_end(store_base(large))))
+    model, _ = build_base(*ensure_base(install_base(large)))
     chances = torch.tensor(logits(model, ids[:-1])).log_softmax(-1)[range(len(ids) - 1), ids[1:]]
     silent = score_file(path, prose_file, with_base=large, voice=0)
     assert silent.bits_per_byte == pytest.approx(-chances.sum() / math.log(2) / 80, rel=1e-4)
