@@ -1,5 +1,7 @@
 """Formats figures as people say them."""
 
+from collections.abc import Sequence
+
 
 def format_count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -26,8 +28,16 @@ def format_percentage(share: float) -> str:
 def format_size(size: int) -> str:
     if size < 1e6:
         return f"{size / 1e3:.0f} kB"
+    if size >= 1e9:
+        return f"{size / 1e9:,.1f} GB"
     decimals = 1 if size < 1e7 else 0
     return f"{size / 1e6:,.{decimals}f} MB"
+
+
+def quote_names(names: Sequence[str]) -> str:
+    """Join one name or more, as in “One”, “Two” and “Three”."""
+    *others, last = (f"“{name}”" for name in names)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def quote_ending(text: str, length: int = 50) -> str:

@@ -30,6 +30,8 @@ class Topic(Enum):
     DELETE = auto()
     IMPORT = auto()
     EXPORT = auto()
+    DOWNLOAD = auto()
+    LARGE_WRITER = auto()
     SAMPLE = auto()
     SAMPLE_FAILED = auto()
     INTERRUPTED_RUN = auto()
@@ -75,11 +77,25 @@ class Notifications(QObject):
         self._add(Notification(topic, subject, message))
 
     def warn(
-        self, topic: Topic, error: str, *, subject: Hashable = None, persistent: bool = False
+        self,
+        topic: Topic,
+        error: str,
+        *responses: Response,
+        subject: Hashable = None,
+        persistent: bool = False,
     ) -> None:
         """Show an error. An empty one, as from a job that succeeded, clears the last."""
         if error:
-            self._add(Notification(topic, subject, error, is_error=True, is_persistent=persistent))
+            self._add(
+                Notification(
+                    topic,
+                    subject,
+                    error,
+                    is_error=True,
+                    is_persistent=persistent,
+                    responses=responses,
+                )
+            )
         else:
             self.dismiss(topic, subject=subject)
 

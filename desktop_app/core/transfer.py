@@ -16,6 +16,7 @@ class TransferTask(QObject):
     ended = Signal()  # Whether it succeeded, failed or was cancelled.
     succeeded = Signal(str)  # With the name of the model that it made, if any.
     failed = Signal(str)
+    cancelled = Signal()
 
     def __init__(self, worker: Worker, lane: Lane, parent: QObject) -> None:
         super().__init__(parent)
@@ -35,6 +36,7 @@ class TransferTask(QObject):
         if self.is_running:
             self._job.cancel()
             self.ended.emit()
+            self.cancelled.emit()
 
     def _on_events(self, events: list[Transfer | str]) -> None:
         latest = events[-1]

@@ -48,6 +48,7 @@ class ActionId(StrEnum):
     DELETE = auto()
     IMPORT = auto()
     EXPORT = auto()
+    BASES = auto()
 
     GENERATE = auto()
     TRY_AGAIN = auto()

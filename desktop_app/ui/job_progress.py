@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from desktop_app.core.formatting import format_size
 from desktop_app.core.transfer import TransferTask
 from desktop_app.ui.widgets import button, column, label, named, row
 from engine.events import Transfer
@@ -15,6 +16,7 @@ class JobProgress(QWidget):
     def __init__(self, task: TransferTask, *, cancel_text: str) -> None:
         super().__init__()
         self._task = task
+        self._title = ""
         self._disabled_meanwhile: tuple[QWidget, ...] = ()
         self.caption = label(role="small", wrap=True)
         self.caption.setMinimumWidth(1)  # Whatever the length of the model's name.
@@ -35,6 +37,7 @@ class JobProgress(QWidget):
         self._disabled_meanwhile = widgets
 
     def _on_started(self, caption: str) -> None:
+        self._title = caption
         self.caption.setText(caption)
         self._bar.setRange(0, 0)
         self._update()
@@ -51,3 +54,12 @@ class JobProgress(QWidget):
         if self._disabled_meanwhile:  # Disabling them would send the keyboard's focus astray.
             focus = self._cancel_button if is_running else self._disabled_meanwhile[-1]
             focus.setFocus()
+
+
+class DownloadProgress(JobProgress):
+    """Also says how much has arrived, because a bar of gigabytes hardly seems to move."""
+
+    def _on_progressed(self, progress: Transfer) -> None:
+        super()._on_progressed(progress)
+        amount = f"{format_size(progress.done)} of {format_size(progress.total)}"
+        self.caption.setText(f"{self._title}: {amount}")

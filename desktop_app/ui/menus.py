@@ -157,6 +157,7 @@ def library_commands(state: AppState, actions: LibraryActions) -> MenuEntries:
         SEPARATOR,
         Command(ActionId.IMPORT, "&Import…", actions.choose_and_import),
         Command(ActionId.EXPORT, "E&xport…", actions.export, when=is_readable),
+        Command(ActionId.BASES, "&Bases on This Computer…", actions.show_bases),
     ]
 
 

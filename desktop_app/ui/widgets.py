@@ -167,6 +167,12 @@ def field(caption: str, control: QWidget) -> QWidget:
     return group(column(label(caption, role="muted"), control, spacing=4))
 
 
+def with_ends(slider: QWidget, low: str, high: str) -> QWidget:
+    """Put a word under each end of a slider."""
+    ends = row(label(low, role="small"), STRETCH, label(high, role="small"))
+    return group(column(slider, ends, spacing=0))
+
+
 def persist(control: QWidget, preference: Preference) -> Callable[[], object]:
     """Keep a control's value between launches, and return a function that restores its default.
 

@@ -51,7 +51,7 @@ class MainWindow(QMainWindow):
         self.library_actions = LibraryActions(self.state, self.commands, self)
         self._add_menus()
         self.editor = EditorPane(self.page, self.find_bar, self.state, self.commands)
-        self.library_panel = LibraryPanel(self.state.library, self.commands)
+        self.library_panel = LibraryPanel(self.state.library, self.state.downloads, self.commands)
         self.writing_panel = WritingPanel(self.state, self.commands)
         self.training_panel = TrainingPanel(self.state.training, self.commands)
         self.status_bar = StatusBar(self.state)
@@ -159,6 +159,8 @@ class MainWindow(QMainWindow):
             state.training.changed,
             state.generation.changed,
             state.generation.copies.changed,
+            state.generation.loading.changed,
+            state.alternatives.changed,
             self.page.undoAvailable,
             self.page.redoAvailable,
             self.page.copyAvailable,
@@ -167,6 +169,7 @@ class MainWindow(QMainWindow):
         ):
             signal.connect(self._update_commands)
         state.generation.changed.connect(self.escape_guard.start)
+        state.alternatives.changed.connect(self.escape_guard.start)
         state.document.changed.connect(self._update_title)
         state.training.started.connect(self._training_dock.show)
         state.training.finished.connect(self._finish_closing)
@@ -188,12 +191,14 @@ class MainWindow(QMainWindow):
     def _escape_target(self) -> Callable[[], None] | None:
         """Return what Esc would do now: the smallest thing first."""
         generation = self.state.generation
-        if generation.is_running:
-            return generation.stop
+        if generation.is_running or self.state.alternatives.is_running:
+            return self.state.stop_writing
         if generation.is_suggesting:
             return generation.dismiss_suggestions
         if not self.find_bar.isHidden():
             return self.find_bar.dismiss
+        if generation.loading.current:
+            return self.state.stop_writing
         if self.state.training.can_stop and not self.escape_guard.isActive():
             return self.state.training.stop
         return None

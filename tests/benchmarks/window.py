@@ -20,8 +20,9 @@ from PySide6.QtGui import QTextCursor
 from desktop_app.core.training.controller import TrainingRequest
 from desktop_app.ui import app
 from desktop_app.ui.actions import ActionId
-from desktop_app.ui.training.dialogs import SourceDialog
+from desktop_app.ui.training.new_model_dialog import NewModelDialog
 from desktop_app.ui.window import MainWindow
+from engine.bases.recommendation import Start
 from engine.files import data_directory
 from engine.library.shelf import Library
 from engine.settings import TrainingSettings
@@ -172,8 +173,9 @@ class Benchmark(Driver):
     def _start_training(self, window: MainWindow) -> Script:
         yield from worker_is_free(window)  # It loads torch while a person would choose files.
         window.launcher.train_on_paths([self._text])
-        [dialog] = window.findChildren(SourceDialog)
+        [dialog] = window.findChildren(NewModelDialog)
         yield lambda: not dialog.loader.is_reading
+        dialog.start_picker.cards[Start.SCRATCH].radio.click()  # As on the command line.
         dialog.duration.amount.setValue(self._seconds)
         dialog.duration.unit.setCurrentIndex(0)
         dialog.submit_button.click()

@@ -36,8 +36,8 @@ def test_the_windowed_program_runs_a_command_with_no_console(app, model_file):
 
 
 def confirm_training(screen):
-    """Until the text has been read, Return opens a file picker instead."""
-    screen.keys("Return")
+    """Train from scratch. Until the text has been read, Return opens a file picker instead."""
+    screen.keys("alt+s", "Return")
     wait(lambda: screen.title() not in ("", TRAINING), seconds=30)
     if "Understudy" in screen.title():
         return True

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QPlainTextEdit,
+    QRadioButton,
     QSlider,
     QToolButton,
     QWidget,
@@ -20,6 +21,7 @@ from PySide6.QtWidgets import (
 from desktop_app.core.notifications import Topic
 from desktop_app.ui.actions import ActionId
 from desktop_app.ui.editor.suggestions import SuggestionCard
+from desktop_app.ui.library.bases_dialog import BasesDialog
 
 CONTROLS = (
     QAbstractButton,
@@ -63,6 +65,9 @@ def _walk(user, window):
     for _ in range(2 * len(controls)):
         reached.add(window.focusWidget())
         user.press("F6" if user.page is window.focusWidget() else "Tab", window)
+    # Tab goes to one radio button of a group, and the arrow keys to the others.
+    for radio in [each for each in reached if isinstance(each, QRadioButton)]:
+        reached.update(radio.group().buttons())
     usable = {each for each in controls if each.isVisible() and each.isEnabled()}
     assert not [each.accessibleName() for each in usable - reached]
 
@@ -82,6 +87,15 @@ def test_the_window_with_everything_open(writer):
     writer.menu("suggest")
     writer.wait(lambda: not window.state.generation.is_running)
     _walk(writer, window)
+
+
+def test_the_controls_of_a_tuned_model_and_its_bases(tuned_models, user):
+    user.wait(user.window.writing_panel.voice.isVisible)
+    _walk(user, user.window)
+    user.menu("bases")
+    dialog = user.window.findChild(BasesDialog)
+    user.wait(dialog.total.text)
+    _walk(user, dialog)
 
 
 def test_no_two_commands_share_a_key(user):

@@ -1,46 +1,41 @@
-"""Choosing a base in the training dialog, and fetching it."""
+"""Choosing how a model starts in the training dialog, and fetching what that needs."""
 
-import threading
+import shutil
+from dataclasses import replace
+from types import SimpleNamespace
 
+import psutil
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
+from desktop_app.core.formatting import format_size
+from desktop_app.core.training import sources
+from desktop_app.ui.training.base_picker import HubDialog
 from engine.bases import download
-from engine.bases.catalogue import BASES, CAUTION, stored_path
-from engine.errors import UnderstudyError
-from engine.events import Transfer
-
-NAME = "smollm2-135m"
-ENGLISH = "She said that it was not the end of the road, but they did not have the heart for it. "
+from engine.bases.catalogue import BASES, CAUTION, LARGE_BASE, SMALL_BASE
+from engine.bases.recommendation import Start
 
 
-class Network:
-    """Stands in for the download. It waits halfway until told how to end."""
+def _size(*names):
+    return format_size(sum(BASES[name].size for name in names))
 
-    def __init__(self):
-        self.ending = None
-        self.began = 0
-        self.closed = threading.Event()
 
-    def download(self, name):
-        self.began += 1
-        try:
-            while self.ending is None:
-                threading.Event().wait(0.01)
-                yield Transfer(100_000_000, BASES[name].size)
-            if self.ending:
-                raise UnderstudyError(self.ending)
-            stored = stored_path(BASES[name].identity)
-            stored.parent.mkdir(parents=True)
-            stored.touch()
-        finally:
-            self.closed.set()
+def _submit_text(*names):
+    return f"Download {_size(*names)} and train"
 
 
 @pytest.fixture
-def network(monkeypatch):
-    network = Network()
-    monkeypatch.setattr(download, "download", network.download)
-    return network
+def recommend(monkeypatch):
+    """Fixes the recommendation, which otherwise depends on the computer."""
+    return lambda start: monkeypatch.setattr(sources, "recommend", lambda _: start)
+
+
+@pytest.fixture
+def dialog(hub, user, recommend, prose_file):
+    recommend(Start.BEST)
+    user.drop(prose_file)
+    return user.dialog()
 
 
 @pytest.fixture
@@ -50,81 +45,158 @@ def requests(user, monkeypatch):
     return requests
 
 
-@pytest.fixture
-def dialog(user, network, requests, tmp_path):
-    path = tmp_path / "novel.txt"
-    path.write_text(ENGLISH * 20)
-    user.drop(path)
-    return user.dialog()
+def test_each_start_names_its_download(user, hub, dialog):
+    cards = dialog.start_picker.cards
+    assert cards[Start.BEST].radio.isChecked() and cards[Start.BEST].badge.text()
+    assert _size(SMALL_BASE, LARGE_BASE) in cards[Start.BEST].cost.text()
+    assert dialog.submit_button.text() == _submit_text(SMALL_BASE, LARGE_BASE)
+    assert all(fact in dialog.start_picker.terms.text() for fact in ("Apache 2.0", CAUTION))
+
+    QTest.mouseClick(cards[Start.QUICK], Qt.MouseButton.LeftButton)
+    assert dialog.submit_button.text() == _submit_text(SMALL_BASE)
+    assert not dialog.advanced.preset.isEnabled()
+    user.press("Right", dialog)
+    assert dialog.submit_button.text() == "Start training" and dialog.advanced.preset.isEnabled()
+    assert not hub.asked
 
 
-def test_scratch_is_the_default_and_a_base_is_advised_for_english(user, dialog, network, requests):
-    assert "SmolLM2 135M is likely to do better" in dialog.base_picker.terms.text()
-    user.click("Start training", dialog)
-    assert requests[0].settings.base is None and not network.began
+def test_the_recommendation_is_followed_until_the_user_chooses(user, dialog, recommend):
+    recommend(Start.SCRATCH)
+    dialog.picker.tidy.click()
+    cards = user.dialog().start_picker.cards
+    assert cards[Start.SCRATCH].radio.isChecked()
+
+    cards[Start.QUICK].radio.click()
+    recommend(Start.BEST)
+    dialog.picker.tidy.click()
+    user.dialog()
+    assert cards[Start.QUICK].radio.isChecked() and cards[Start.BEST].badge.text()
 
 
-def test_no_base_is_advised_for_other_languages(user, tmp_path):
-    path = tmp_path / "roman.txt"
-    path.write_text("Der Zug fuhr langsam nach Norden weiter. " * 20)
-    user.drop(path)
-    base_picker = user.dialog().base_picker
-    assert (
-        not base_picker.use_recommended.isVisible() and base_picker.box.findText("SmolLM2 135M") > 0
-    )
+def test_enter_downloads_only_on_the_button(user, dialog, requests):
+    user.press("Return", dialog)
+    assert dialog.name.hasFocus() and not dialog.download.is_running
+    dialog.submit_button.setFocus()
+    user.press("Return", dialog)
+    assert dialog.download.is_running
 
 
-def test_a_download_is_explained_cancelled_retried_and_trained_on(user, dialog, network, requests):
+def test_enter_starts_a_run_that_needs_no_download(user, dialog, requests):
+    dialog.start_picker.cards[Start.SCRATCH].radio.click()
+    user.press("Return", dialog)
+    assert requests[0].settings.base is None
+
+
+def test_best_trains_and_writes_while_the_large_base_arrives(user, hub, dialog):
+    hub.stalled.add(LARGE_BASE)
+    dialog.duration.amount.setValue(1)
+    dialog.duration.unit.setCurrentIndex(0)
+    user.click(_submit_text(SMALL_BASE, LARGE_BASE), dialog)
+    user.wait(lambda: user.state.training.result)
+    user.wait_for_model("prose")
+    choice = user.window.writing_panel.writer_choice
+    assert choice.best.isChecked() and choice.note.isVisible()
+    assert user.state.generation.request().with_base is None
+    user.generate()
+    assert user.buffer.text()
+
+    hub.stalled.clear()
+    user.wait(lambda: "best writer has arrived" in user.notices)
+    assert user.state.generation.request().with_base == LARGE_BASE
+    assert not choice.note.isVisible()
+    user.menu("train")
+    assert user.dialog().start_picker.cards[Start.BEST].cost.text() == "On this computer already"
+
+
+def test_a_download_is_cancelled_retried_and_trained_on(user, hub, dialog, requests):
     dialog.advanced.sizes["layers"].setValue(3)
-    user.click("Use SmolLM2 135M", dialog)
-    assert all(
-        fact in dialog.base_picker.terms.text() for fact in ("271 MB", "Apache 2.0", CAUTION)
-    )
-    assert not network.began and not dialog.advanced.preset.isEnabled()
-
-    user.click("Download and train", dialog)
-    user.wait(lambda: "100 of 271 MB" in dialog.download_progress.caption.text())
+    dialog.start_picker.cards[Start.QUICK].radio.click()
+    hub.stalled.add(SMALL_BASE)
+    user.click(_submit_text(SMALL_BASE), dialog)
+    user.wait(lambda: f"of {_size(SMALL_BASE)}" in dialog.download_progress.caption.text())
     user.click("Cancel download", dialog)
-    user.wait(network.closed.is_set)
 
-    network.ending = "The connection failed."
-    user.click("Download and train", dialog)
-    user.wait(lambda: dialog.error_label.text() == network.ending)
+    hub.refused.add(SMALL_BASE)
+    user.click(_submit_text(SMALL_BASE), dialog)
+    user.wait(lambda: "404" in dialog.error_label.text())
     assert not requests
 
-    network.ending = ""
-    user.click("Download and train", dialog)
+    hub.refused.clear()
+    hub.stalled.clear()
+    user.click(_submit_text(SMALL_BASE), dialog)
     user.wait(lambda: requests)
-    assert (requests[0].settings.base, requests[0].settings.layers) == (NAME, None)
+    assert (requests[0].settings.base, requests[0].settings.layers) == (SMALL_BASE, None)
+    assert not user.state.downloads.is_running(LARGE_BASE)
 
 
-def test_a_bad_name_is_refused_before_the_download(user, dialog, network):
-    user.click("Use SmolLM2 135M", dialog)
+def test_a_bad_name_is_refused_before_the_download(user, dialog):
     dialog.name.setText("a/b")
-    user.click("Download and train", dialog)
+    dialog.submit_button.click()
     assert dialog.error_label.isVisible() and not dialog.download.is_running
 
 
-@pytest.mark.parametrize("leave", ["close the dialog", "quit"])
-def test_leaving_ends_the_download(user, dialog, network, requests, leave):
-    user.click("Use SmolLM2 135M", dialog)
-    user.click("Download and train", dialog)
-    user.wait(lambda: network.began)
-    user.state.shut_down() if leave == "quit" else dialog.close()
-    user.wait(network.closed.is_set)
-    assert not requests
+@pytest.mark.parametrize(
+    ("module", "probe", "lack"),
+    [(shutil, "disk_usage", "disk"), (psutil, "virtual_memory", "memory")],
+)
+def test_too_little_room_is_said_before_the_download(dialog, monkeypatch, module, probe, lack):
+    monkeypatch.setattr(module, probe, lambda *_: SimpleNamespace(free=10, total=10))
+    dialog.start_picker.cards[Start.BEST].radio.click()
+    assert lack in dialog.error_label.text()
+    dialog.submit_button.click()
+    assert lack in dialog.error_label.text() and not dialog.download.is_running
+    dialog.start_picker.cards[Start.SCRATCH].radio.click()
+    assert not dialog.error_label.isVisible()
 
 
-def _choose_folder(user, folder):
-    user.will_pick(folder)
-    box = user.dialog().base_picker.box
-    user.select(box, box.count() - 1)
+def test_closing_the_dialog_ends_its_download(user, hub, dialog, requests):
+    hub.stalled.add(SMALL_BASE)
+    dialog.submit_button.click()
+    user.wait(lambda: hub.asked)
+    download_task = dialog.download
+    dialog.close()
+    assert not download_task.is_running and not requests
+    assert not user.state.downloads.is_running(LARGE_BASE)
+
+
+def test_another_base_takes_the_place_of_the_three_starts(user, dialog):
+    box = dialog.base_picker.box
+    cards = dialog.start_picker.cards
+    user.select(box, box.findText("GPT-2"))
+    assert dialog.submit_button.text() == "Download 549 MB and train"
+    assert not any(card.radio.isChecked() for card in cards.values())
+    cards[Start.QUICK].radio.click()
+    assert box.currentText() == "None" and dialog.submit_button.text() == _submit_text(SMALL_BASE)
+
+
+def test_a_hugging_face_id_shows_its_size_before_the_click(user, hub, dialog, monkeypatch):
+    remote = {"someone/tiny": replace(BASES[LARGE_BASE], title="tiny", licence="Its own")}
+    monkeypatch.setattr(download, "find_remote", remote.get)
+    box = dialog.base_picker.box
+    user.select(box, box.findText("From Hugging Face…"))
+    question = dialog.findChild(HubDialog)
+    question.repository.setText("nonsense")
+    user.click("Look it up", question)
+    user.wait(question.error_label.isVisible)
+    assert box.currentText() == "None"
+
+    question.repository.setText(" someone/tiny ")
+    user.click("Look it up", question)
+    user.wait(lambda: box.currentText() == "tiny")
+    assert dialog.submit_button.text() == _submit_text(LARGE_BASE) and not hub.asked
+    assert "Its own" in dialog.start_picker.terms.text()
+    assert dialog.build_request().settings.base == "someone/tiny"
 
 
 def test_a_folder_is_tuned(user, prose_file, tiny_base):
     user.drop(prose_file)
-    _choose_folder(user, tiny_base)
-    assert CAUTION in user.dialog().base_picker.terms.text()
+    user.will_pick(tiny_base)
+    box = user.dialog().base_picker.box
+    user.select(box, box.findText("A folder…"))
+    assert CAUTION in user.dialog().start_picker.terms.text()
     user.start_training(1)
     user.wait_for_model("prose")
     assert user.state.library.record.base == tiny_base.name
+    panel = user.window.writing_panel
+    assert panel.voice.isVisible()
+    assert not (panel.writer_choice.isVisible() or panel.voice.blend_button.isVisible())

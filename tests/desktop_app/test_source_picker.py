@@ -43,10 +43,11 @@ def test_encoding_tidying_and_form_can_be_overridden(user, folder):
     user.drop(folder)
     picker = user.dialog().picker
     preview = picker.preview
-    assert (
-        preview.excerpt.toPlainText().strip() == STORY.strip()
-        and preview.cleaning_notes.isVisible()
-    )
+    options = (preview.encoding, preview.cleaning_notes, picker.tidy, picker.form)
+    assert preview.excerpt.toPlainText().strip() == STORY.strip()
+    assert not any(option.isVisible() for option in options)
+    picker.options_toggle.click()
+    assert all(option.isVisible() for option in options)
 
     user.select(preview.encoding, preview.encoding.findData("cp1251"))
     picker.tidy.click()
@@ -93,5 +94,5 @@ def test_a_bad_name_keeps_the_dialog_open(writer, model_name, folder):
     dialog = writer.dialog()
     for name in (model_name, "../outside", ""):
         dialog.name.setText(name)
-        writer.click("Start training", dialog)
+        dialog.submit_button.click()
         assert dialog.error_label.isVisible() and not writer.state.training.is_running

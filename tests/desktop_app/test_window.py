@@ -22,7 +22,7 @@ def test_open_train_generate_and_save(launch, prose_file, tmp_path):
     assert not window.editor.welcome.isVisible()
 
     user.press("Ctrl+T")
-    assert user.dialog().base_picker.description.text()
+    assert user.dialog().start_picker.terms.text()
     user.dialog().name.setText("Novel")
     user.start_training(2)
     user.wait_for_model("Novel")

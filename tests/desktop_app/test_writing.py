@@ -261,7 +261,7 @@ def test_the_model_reads_ahead_when_typing_pauses(writer, monkeypatch):
 
     read = []
     warm = Writer.warm
-    monkeypatch.setattr(Writer, "warm", lambda self, text: read.append(text) or warm(self, text))
+    monkeypatch.setattr(Writer, "warm", lambda self, text, _: read.append(text) or warm(self, text))
     writer.type("It was")
     writer.wait(lambda: "It was" in read)
 

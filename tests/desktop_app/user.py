@@ -14,7 +14,9 @@ from desktop_app.core.generation.model_cache import LoadedModelCache
 from desktop_app.core.generation.ranges import GeneratedRange
 from desktop_app.ui.actions import ActionId
 from desktop_app.ui.training.dialogs import SourceDialog, TrainingDialog
+from desktop_app.ui.training.new_model_dialog import NewModelDialog
 from desktop_app.ui.window import MainWindow
+from engine.bases.recommendation import Start
 from engine.events import Piece, Writing, WritingEvent
 
 
@@ -112,7 +114,10 @@ class User:
         return dialog
 
     def start_training(self, seconds: int) -> None:
+        """A new model starts from scratch, unless another base has been chosen."""
         dialog = self.dialog()
+        if isinstance(dialog, NewModelDialog) and not dialog.base_picker.choice:
+            dialog.start_picker.cards[Start.SCRATCH].radio.click()
         dialog.duration.amount.setValue(seconds)
         dialog.duration.unit.setCurrentIndex(0)
         self.click("Start training", dialog)

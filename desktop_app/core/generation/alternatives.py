@@ -35,6 +35,7 @@ class WordChoices:
 class AlternativesController(QObject):
     found = Signal(WordChoices)
     cancelled = Signal()  # What was found no longer applies.
+    changed = Signal()  # A search has started or ended.
 
     def __init__(
         self,
@@ -49,13 +50,18 @@ class AlternativesController(QObject):
         self._model_cache = model_cache
         self._notifications = notifications
         self._job = LatestJob(worker, Lane.INTERACTIVE)
-        self._buffer.cursor_moved.connect(self._cancel)
-        self._buffer.document.contentsChanged.connect(self._cancel)
+        self._buffer.cursor_moved.connect(self.cancel)
+        self._buffer.document.contentsChanged.connect(self.cancel)
+        generation.changed.connect(self._give_way)
+
+    @property
+    def is_running(self) -> bool:
+        return self._job.is_running
 
     def look_up(self) -> None:
         """Start the search for alternatives to the word at the cursor."""
         self._generation.stop()
-        self._cancel()
+        self.cancel()
         position = self._buffer.cursor().selectionStart()
         generated = self._generation.ranges.at(position)
         word = self._word_at(generated, position) if generated else None
@@ -73,12 +79,23 @@ class AlternativesController(QObject):
             pick = partial(self._rewrite_item, request, item, prompt)
 
         def on_events(events: list[Searching | Alternatives]) -> None:
+            self._generation.loading.follow(events)
             if isinstance(events[-1], Alternatives):
                 self.found.emit(WordChoices(start, written, events[-1].words, pick))
 
         steps = self._model_cache.alternatives(request, prompt, written)
         self._job.start(steps, on_events=on_events, on_finished=self._on_finished)
         self._notifications.show_status(f"Weighing the alternatives to “{written.strip()}”…")
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        self._job.stop()
+        self.cancelled.emit()
+
+    def _give_way(self) -> None:
+        """End a search that the writing would otherwise queue behind."""
+        if self._generation.is_running:
+            self._job.stop()
 
     def _rewrite_prose(self, request: GenerationRequest, span: Span, word: str) -> None:
         self._generation.rewrite(span, request, prefix=word)
@@ -113,10 +130,8 @@ class AlternativesController(QObject):
         word = max(touching, key=preference)
         return position - utf16_length(before) + utf16_length(text[: word.start()]), word[0]
 
-    def _cancel(self) -> None:
-        self._job.stop()
-        self.cancelled.emit()
-
     def _on_finished(self, error: str) -> None:
         self._notifications.warn(Topic.GENERATION_FAILED, error)
         self._notifications.show_status("")
+        self._generation.loading.clear()
+        self.changed.emit()

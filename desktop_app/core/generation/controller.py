@@ -12,6 +12,7 @@ from desktop_app.core.generation.copy_tracker import CopyTracker
 from desktop_app.core.generation.generated_list import GeneratedList
 from desktop_app.core.generation.generated_text import ITEM_ENDS, Generation
 from desktop_app.core.generation.inserter import StreamInserter
+from desktop_app.core.generation.loading import LoadingProgress
 from desktop_app.core.generation.model_cache import (
     PROMPT_CHARACTERS,
     GenerationOptions,
@@ -20,9 +21,11 @@ from desktop_app.core.generation.model_cache import (
 )
 from desktop_app.core.generation.ranges import GeneratedRanges
 from desktop_app.core.generation.spacing import rest_of_word
+from desktop_app.core.generation.voices import Voices
 from desktop_app.core.library.controller import LibraryController
 from desktop_app.core.notifications import Notifications, Topic
 from desktop_app.core.worker import Lane, LatestJob, Worker
+from engine.bases.catalogue import BASES, LARGE_BASE
 from engine.events import Copied, Notice, Piece, WritingEvent
 from engine.text.corpus import Form
 
@@ -50,6 +53,7 @@ class GenerationController(QObject):
         buffer: TextBuffer,
         *,
         library: LibraryController,
+        voices: Voices,
         read_options: Callable[[], GenerationOptions],
         model_cache: LoadedModelCache,
         worker: Worker,
@@ -59,6 +63,8 @@ class GenerationController(QObject):
         self.buffer = buffer
         self.ranges = GeneratedRanges(buffer)
         self.copies = CopyTracker(buffer, self.ranges)
+        self.voices = voices
+        self.loading = LoadingProgress(self)
         self.latest_list: GeneratedList | None = None
         self._library = library
         self._read_options = read_options
@@ -88,12 +94,23 @@ class GenerationController(QObject):
 
     def request(self, like: Generation | None = None) -> GenerationRequest | None:
         """Make a request for the model that wrote `like`, or else the selected one, if any."""
-        if like and like.model.exists():
-            return self._read_options().request(like.model, like.form)
-        model = self._library.selected
-        if model and model.record:
-            return self._read_options().request(model.path, model.record.form)
-        return None
+        model = (like and self._library.find(like.model.stem)) or self._library.selected
+        if not (model and model.record):
+            return None
+        record = model.record
+        options = self._read_options()
+        with_base = self.voices.base_for(record)
+        blend = tuple(other.path for other in self.voices.blend_for(record))
+        return GenerationRequest(
+            model=model.path,
+            form=record.form,
+            settings=options.settings_for(record.form),
+            device=options.device,
+            item_prefix=options.item_prefix,
+            with_base=with_base,
+            blend=blend,
+            is_heavy=bool(with_base or blend) or record.base == BASES[LARGE_BASE].title,
+        )
 
     def generate(self) -> None:
         self._retries = 0
@@ -227,6 +244,7 @@ class GenerationController(QObject):
             self.stop()
 
     def _on_events(self, events: list[WritingEvent]) -> None:
+        self.loading.follow(events)
         for event in events:
             if isinstance(event, Notice):
                 self._notifications.inform(
@@ -271,6 +289,7 @@ class GenerationController(QObject):
         self.changed.emit()
 
     def _on_finished(self, error: str) -> None:
+        self.loading.clear()
         insertion = self._insertion
         self._insertion = None
         status = ""

@@ -25,6 +25,9 @@ class GenerationRequest:
     settings: WritingSettings
     device: str
     item_prefix: str  # What the items of a list start with.
+    with_base: str | None  # The base that writes in the model's voice.
+    blend: tuple[Path, ...]
+    is_heavy: bool  # It runs the large base, or several models.
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,8 @@ class GenerationOptions:
     device: str = "auto"
     item_prefix: str = ""
 
-    def request(self, model: Path, form: Form) -> GenerationRequest:
-        settings = self.for_prose if form == "text" else self.for_lists
-        return GenerationRequest(model, form, settings, self.device, self.item_prefix)
+    def settings_for(self, form: Form) -> WritingSettings:
+        return self.for_prose if form == "text" else self.for_lists
 
 
 class LoadedModelCache:
@@ -59,27 +61,40 @@ class LoadedModelCache:
     def prefill(self, request: GenerationRequest | None, prompt: str) -> Steps[Searching]:
         """Load the model and read the prompt. With no request, unload the model instead."""
         if request is None:
-            self._writer = None
+            yield from self.unload()
             return
         writer = self._load(request)
         if request.form == "text":
-            yield from writer.warm(prompt)
+            yield from writer.warm(prompt, request.settings)
 
     def alternatives(
         self, request: GenerationRequest, prompt: str, written: str
     ) -> Steps[Searching | Alternatives]:
         yield from self._load(request).alternatives(prompt, written, request.settings)
 
+    def unload(self) -> Steps[Searching]:
+        self._writer = None
+        yield Searching()
+
     def _load(self, request: GenerationRequest) -> Writer:
         from engine.writing.writer import Writer  # Imports torch.
 
-        try:
-            status = request.model.stat()
-        except OSError as error:
-            raise UnderstudyError(f"Could not read “{request.model}”: {error.strerror}.") from error
-        version = (request.model, status.st_ino, status.st_mtime_ns, request.device)
+        files = [_file_version(path) for path in (request.model, *request.blend)]
+        version = (files, request.with_base, request.device)
         if self._writer is None or version != self._version:
-            self._writer = None  # So that two models are never in memory at once.
-            self._writer = Writer(request.model, request.device)
+            # A mixture takes over the old writer's loaded bases. Any other would only add to them.
+            if not (request.with_base or request.blend):
+                self._writer = None
+            self._writer = Writer(
+                request.model, request.device, with_base=request.with_base, blend=request.blend
+            )
             self._version = version
         return self._writer
+
+
+def _file_version(path: Path) -> tuple[Path, int, int]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise UnderstudyError(f"Could not read “{path}”: {error.strerror}.") from error
+    return path, status.st_ino, status.st_mtime_ns

@@ -27,6 +27,7 @@ class ModelDiskInfo:
     training_folder_size: int
     source_names: tuple[str, ...]
     samples: tuple[Sample, ...]
+    base_identity: str  # Empty for a model from scratch.
 
 
 class DeleteResult(Enum):
@@ -58,15 +59,20 @@ def find_interrupted() -> Steps[SavedModel]:
 def read_disk_info(model: Path) -> Steps[ModelDiskInfo]:
     from engine.library.shelf import training_folder
     from engine.library.stored_text import load_samples, source_names
+    from engine.storage.header import read_metadata, reading
 
     names: tuple[str, ...] = ()
     with suppress(UnderstudyError):  # Training and writing report a damaged text, where it matters.
         names = tuple(dict.fromkeys(source_names(model)))
+    base_identity = ""
+    with suppress(UnderstudyError), reading(model):  # The listing reports a damaged model.
+        base_identity = read_metadata(model).get("base", "")
     yield ModelDiskInfo(
         size=_size(model),
         training_folder_size=sum(map(_size, training_folder(model).glob("[!.]*"))),
         source_names=names,
         samples=tuple(load_samples(model)),
+        base_identity=base_identity,
     )
 
 
@@ -128,9 +134,3 @@ def describe_export(model: Path) -> Steps[str]:
     from engine.library.vocabulary import describe_vocabulary
 
     yield describe_vocabulary(model)
-
-
-def download_base(base: str) -> Steps[Transfer]:
-    from engine.bases.download import download
-
-    yield from download(base)

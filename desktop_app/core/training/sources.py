@@ -9,7 +9,6 @@ from typing import Self
 from PySide6.QtCore import QObject, Signal
 
 from desktop_app.core.worker import Lane, LatestJob, Steps, Worker
-from engine.bases.catalogue import SMALL_BASE
 from engine.bases.recommendation import Start, recommend
 from engine.errors import UnderstudyError
 from engine.text.corpus import Corpus, Form
@@ -48,7 +47,7 @@ class LoadedSources:
     skipped_count: int = 0
     corpus: Corpus | None = None
     remark: str = ""  # What to expect, or why there is no corpus.
-    recommended_base: str | None = None  # One that is likely to beat training from scratch.
+    recommended: Start | None = None
 
 
 class SourceLoader(QObject):
@@ -138,7 +137,7 @@ def load_sources(
         skipped_count=sum(isinstance(entry, Skipped) for entry in entries),
         corpus=corpus,
         remark=remark,
-        recommended_base=SMALL_BASE if corpus and recommend(corpus) is not Start.SCRATCH else None,
+        recommended=recommend(corpus) if corpus else None,
     )
 
 

@@ -12,6 +12,7 @@ from desktop_app.core.notifications import Response, Topic
 from desktop_app.core.state import AppState
 from desktop_app.ui.actions import Actions
 from desktop_app.ui.dialogs import ask, ask_open_paths
+from desktop_app.ui.library.bases_dialog import BasesDialog
 from desktop_app.ui.library.details import DetailsDialog
 from desktop_app.ui.library.export_dialog import ExportDialog
 from desktop_app.ui.library.rename_dialog import RenameDialog
@@ -53,6 +54,9 @@ class LibraryActions(QObject):
             dialog = ExportDialog(self._window, self._state, model.path)
             dialog.exported.connect(self._announce_export)
             dialog.open()
+
+    def show_bases(self) -> None:
+        BasesDialog(self._window, self._state).open()
 
     def show_in_folder(self) -> None:
         if model := self._library.selected:

@@ -1,20 +1,25 @@
 """The Models panel: the list, transfers under way, and a summary of the selected model."""
 
+from functools import partial
+
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from desktop_app.core.bases.downloads import BaseDownloads
 from desktop_app.core.library.controller import LibraryController
 from desktop_app.core.transfer import TransferTask
 from desktop_app.ui.actions import ActionId, Actions
-from desktop_app.ui.job_progress import JobProgress
+from desktop_app.ui.job_progress import DownloadProgress, JobProgress
 from desktop_app.ui.library.model_list import ModelList
 from desktop_app.ui.library.summary import ModelSummary
 from desktop_app.ui.widgets import STRETCH, action_button, column, group, label, row
 
 
 class LibraryPanel(QWidget):
-    def __init__(self, library: LibraryController, actions: Actions) -> None:
+    def __init__(
+        self, library: LibraryController, downloads: BaseDownloads, actions: Actions
+    ) -> None:
         super().__init__()
         self._library = library
         self.model_list = ModelList(library, actions)
@@ -44,7 +49,8 @@ class LibraryPanel(QWidget):
 
         library.changed.connect(self._update)
         library.disk_info_changed.connect(self._update_summary)
-        library.transfer_added.connect(self._add_transfer)
+        library.transfer_added.connect(partial(self._add_transfer, JobProgress))
+        downloads.transfer_added.connect(partial(self._add_transfer, DownloadProgress))
         self._update()
 
     def sizeHint(self) -> QSize:
@@ -73,7 +79,7 @@ class LibraryPanel(QWidget):
         if self._library.selected:
             self.summary.show_model(self._library.selected, self._library.disk_info)
 
-    def _add_transfer(self, task: TransferTask) -> None:
-        progress = JobProgress(task, cancel_text="Cancel")
+    def _add_transfer(self, view: type[JobProgress], task: TransferTask) -> None:
+        progress = view(task, cancel_text="Cancel")
         task.ended.connect(progress.deleteLater)
         self._transfers.addWidget(progress)

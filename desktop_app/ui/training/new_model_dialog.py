@@ -1,45 +1,50 @@
-"""The dialog for a new model. It also downloads the base, if there is one to fetch."""
+"""The dialog for a new model. It also downloads the base to tune, if that is missing."""
 
 from pathlib import Path
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from desktop_app.core.bases.jobs import download_base
 from desktop_app.core.formatting import format_size
-from desktop_app.core.library.jobs import download_base, open_library
+from desktop_app.core.library.jobs import open_library
 from desktop_app.core.state import AppState
 from desktop_app.core.training.controller import TrainingRequest
 from desktop_app.core.transfer import TransferTask
 from desktop_app.core.worker import Lane
-from desktop_app.ui.job_progress import JobProgress
+from desktop_app.ui.job_progress import DownloadProgress
 from desktop_app.ui.training.base_picker import BasePicker
 from desktop_app.ui.training.dialogs import START_TEXT, SourceDialog
 from desktop_app.ui.training.options import DurationInput, HyperparameterForm
-from desktop_app.ui.widgets import STRETCH, column, disclosure, field, group, named, row
-from engine.bases.catalogue import BASES
-from engine.events import Transfer
+from desktop_app.ui.training.start_picker import StartPicker
+from desktop_app.ui.widgets import column, disclosure, field, group, named, row
+from engine.bases.recommendation import Start
+from engine.errors import UnderstudyError
 
 
 class NewModelDialog(SourceDialog):
     def __init__(self, parent: QWidget, state: AppState) -> None:
         super().__init__(parent, "Train a New Model", state.file_worker, form=None)
-        self.download = TransferTask(state.network_worker, Lane.BACKGROUND, self)
+        self._downloads = state.downloads
+        self._large_writer = state.large_writer
+        self.download = TransferTask(state.network_worker, Lane.INTERACTIVE, self)
         self.name = named(QLineEdit(placeholderText="What to call the model"), "Name")
-        self.base_picker = BasePicker()
-        self.advanced = HyperparameterForm()
-        self.download_progress = JobProgress(self.download, cancel_text="Cancel download")
+        self.base_picker = BasePicker(state.network_worker)
+        self.start_picker = StartPicker(state.downloads, self.base_picker)
+        self.advanced = HyperparameterForm(self.base_picker)
+        self.download_progress = DownloadProgress(self.download, cancel_text="Cancel download")
         fields = row(
             field("Name", self.name),
-            field("Start from", self.base_picker.box),
             field(DurationInput.CAPTION, self.duration),
+            field("", disclosure("Advanced", self.advanced)),
             spacing=14,
         )
         fields.setStretch(0, 1)
-        toggle = row(disclosure("Advanced", self.advanced), STRETCH)
-        form = group(column(fields, self.base_picker, toggle, self.advanced, spacing=10))
+        form = group(column(self.start_picker, fields, self.advanced))
         self.download_progress.disable_while_running(self.picker, form, self.submit_button)
 
-        self.base_picker.changed.connect(self._on_base_changed)
-        self.download.progressed.connect(self._show_download_progress)
+        self.start_picker.changed.connect(self._on_start_changed)
         self.download.failed.connect(self.show_error)
         self.download.succeeded.connect(self.submit)
         self.finished.connect(self.download.cancel)
@@ -48,23 +53,29 @@ class NewModelDialog(SourceDialog):
     def build_request(self) -> TrainingRequest:
         name = self.name.text().strip()
         open_library().check_name(name)
-        settings = self.advanced.settings(self.duration.seconds(), self.base_picker.base)
+        choice = self.start_picker.choice
+        choice.require_room()
+        settings = self.advanced.settings(self.duration.seconds(), choice.base)
         return TrainingRequest(name, settings, self.loader.loaded.corpus, is_new=True)
 
     def send_request(self, request: TrainingRequest) -> None:
-        """Download the base first, if need be. The form is then submitted again."""
-        base = request.settings.base
-        if base and self.base_picker.needs_download:
+        """Download the base to tune first, if need be. The form is then submitted again."""
+        choice = self.start_picker.choice
+        if choice.base and choice.missing_base:
             self.clear_error()
-            self.download.start(f"Downloading {BASES[base].title}…", download_base(base))
-        else:
-            super().send_request(request)
+            caption = f"Training starts once {choice.missing_base.title} is here"
+            self.download.start(caption, download_base(choice.base, to_tune=True))
+            return
+        if self.start_picker.start is Start.BEST:
+            self._large_writer.choose_large()
+        elif self.start_picker.start is Start.QUICK:
+            self._large_writer.choose_small()
+        super().send_request(request)
 
     def update_from_sources(self) -> None:
         super().update_from_sources()
         loaded = self.loader.loaded
-        expectation = loaded.remark if loaded.corpus else ""
-        self.base_picker.recommend(loaded.recommended_base, expectation)
+        self.start_picker.recommend(loaded.recommended, loaded.remark if loaded.corpus else "")
         if self.has_text and not self.name.isModified():
             paths = [entry.path for entry in loaded.entries[loaded.skipped_count :]]
             is_first_name = not self.name.text()
@@ -73,18 +84,28 @@ class NewModelDialog(SourceDialog):
                 self.name.setFocus()
                 self.name.selectAll()
 
-    def _on_base_changed(self) -> None:
-        self.advanced.set_shape_enabled(self.base_picker.base is None)
-        text = "Download and train" if self.base_picker.needs_download else START_TEXT
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter in a field starts no download. On the button itself, it never comes here."""
+        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if not (is_enter and self.has_text and self._download_size()):
+            super().keyPressEvent(event)
+
+    def _download_size(self) -> int:
+        return self.start_picker.choice.download_size(self._downloads)
+
+    def _on_start_changed(self) -> None:
+        choice = self.start_picker.choice
+        self.advanced.set_shape_enabled(choice.base is None)
+        size = self._download_size()
+        text = f"Download {format_size(size)} and train" if size else START_TEXT
         self.submit_button.setText(text)
         self.submit_button.setAccessibleName(text)
         if self.has_text:
             self.clear_error()
-
-    def _show_download_progress(self, progress: Transfer) -> None:
-        amount = f"{progress.done / 1e6:,.0f} of {format_size(progress.total)}"
-        caption = f"Downloaded {amount}. Training starts when it is all here."
-        self.download_progress.caption.setText(caption)
+            try:
+                choice.require_room()
+            except UnderstudyError as error:
+                self.show_error(str(error))
 
 
 def _name_from(paths: list[Path]) -> str:

@@ -44,10 +44,10 @@ class DurationInput(QWidget):
 
 
 class HyperparameterForm(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, base_picker: QWidget) -> None:
         super().__init__()
         self.preset = combo_box("Preset", [(preset, preset) for preset in PRESETS])
-        self.preset.setToolTip("auto learns fastest. The others are the classic GPT designs.")
+        self.preset.setToolTip("From scratch, auto learns fastest. The others are classic designs.")
         self.device = device_combo_box()
         self.sizes = {
             "layers": OptionalSpinBox("Layers", minimum=1, maximum=1024),
@@ -71,7 +71,7 @@ class HyperparameterForm(QWidget):
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         rows: list[tuple[list[QWidget], QWidget]] = [
-            ([self.preset, self.device, self.dropout, self.seed], self.bias),
+            ([base_picker, self.device, self.dropout, self.seed, self.preset], self.bias),
             ([*self.sizes.values()], self.full_size),
         ]
         for row_index, (controls, uncaptioned) in enumerate(rows):

@@ -10,7 +10,17 @@ from desktop_app.core.preferences import last_folder, remember_folder
 from desktop_app.core.training.sources import SourceLoader
 from desktop_app.ui.dialogs import ask_open_paths
 from desktop_app.ui.training.source_preview import SourcePreview
-from desktop_app.ui.widgets import STRETCH, button, column, combo_box, group, label, named, row
+from desktop_app.ui.widgets import (
+    STRETCH,
+    button,
+    column,
+    combo_box,
+    disclosure,
+    group,
+    label,
+    named,
+    row,
+)
 from engine.text.corpus import Form
 from engine.text.documents import ReadProgress
 
@@ -58,11 +68,12 @@ class SourcePicker(QWidget):
         self._drop_prompt = label(role="title")
         self._drop_zone = self._make_drop_zone()
         self._progress = group(row(self._progress_bar, cancel_button))
-        self._options = group(row(self.tidy, label("   Treat it as", role="muted"), self.form))
-        footer = row(self._totals, self._progress, self._options)
+        options = self._make_options()
+        self.options_toggle = disclosure("Text options", options)
+        footer = row(self._totals, self._progress, self.options_toggle)
         footer.setStretch(0, 1)
         footer.setStretch(1, 1)
-        layout = column(self._drop_zone, self.preview, footer, spacing=10)
+        layout = column(self._drop_zone, self.preview, footer, options, spacing=6)
         layout.setStretch(0, 1)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -81,6 +92,19 @@ class SourcePicker(QWidget):
         """Let go of the text now. Python may keep a closed dialog long into the run."""
         self._loader.clear()
         self.preview.reload()
+
+    def _make_options(self) -> QWidget:
+        controls = row(
+            label("Encoding", role="muted"),
+            self.preview.encoding,
+            STRETCH,
+            self.tidy,
+            STRETCH,
+            label("Treat it as", role="muted"),
+            self.form,
+        )
+        controls.setStretchFactor(self.preview.encoding, 6)
+        return group(column(controls, self.preview.cleaning_notes, spacing=4))
 
     def _make_drop_zone(self) -> QFrame:
         files = button("Choose files…", role="primary")
@@ -127,7 +151,9 @@ class SourcePicker(QWidget):
         is_reading = self._loader.is_reading
         self._drop_zone.setVisible(not has_entries)
         self.preview.setVisible(has_entries)
-        self._options.setVisible(has_entries)
+        self.options_toggle.setVisible(has_entries)
+        if not has_entries:
+            self.options_toggle.setChecked(False)
         self._totals.setVisible(has_entries and not is_reading)
         prompt = "Reading your text…" if is_reading else "Drop files or folders here"
         self._drop_prompt.setText(prompt)

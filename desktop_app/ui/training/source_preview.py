@@ -73,6 +73,8 @@ class _SourceTableModel(QAbstractTableModel):
 
 
 class SourcePreview(QWidget):
+    """The picker places `encoding` and `cleaning_notes` among its text options."""
+
     def __init__(self, loader: SourceLoader) -> None:
         super().__init__()
         self._loader = loader
@@ -97,8 +99,7 @@ class SourcePreview(QWidget):
             self.table,
             row(self.add_files_button, self.add_folder_button, STRETCH, self.remove_button),
         )
-        text = column(self.excerpt, self.cleaning_notes, row(self.column, self.encoding))
-        layout = row(files, text, spacing=14)
+        layout = row(files, column(self.excerpt, self.column), spacing=14)
         layout.setStretch(0, 4)
         layout.setStretch(1, 5)
         self.setLayout(layout)

@@ -6,6 +6,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QScrollArea, QSlider, QSpinBox
 
 from desktop_app.core.generation.model_cache import GenerationOptions
+from desktop_app.core.generation.voices import can_lend_voice
 from desktop_app.core.preferences import Preference
 from desktop_app.core.state import AppState
 from desktop_app.ui.actions import ActionId, Actions
@@ -22,8 +23,12 @@ from desktop_app.ui.widgets import (
     named,
     persist,
     row,
+    with_ends,
 )
 from desktop_app.ui.writing.sampling_options import SamplingForm
+from desktop_app.ui.writing.voice_options import VoiceOptions
+from desktop_app.ui.writing.writer_choice import WriterChoice
+from desktop_app.ui.writing.writer_status import WriterStatus
 
 EXTENT_LABELS = {
     "sentence": "A sentence",
@@ -43,8 +48,9 @@ class WritingPanel(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._state = state
-        self._hint = label(role="muted", wrap=True)
-        self._hint.setMinimumWidth(1)  # Whatever the length of the model's name.
+        self.status = WriterStatus(state)
+        self.writer_choice = WriterChoice(state)
+        self.voice = VoiceOptions(state.library, state.generation.voices)
         self._generate = action_button(actions[ActionId.GENERATE], "Generate", role="primary")
         self._stop = action_button(actions[ActionId.STOP], "Stop writing")
         more_buttons = row(
@@ -58,7 +64,6 @@ class WritingPanel(QScrollArea):
         self.creativity.setSingleStep(5)
         self.creativity.valueChanged.connect(lambda value: self.set_temperature(value / 100))
         self.advanced.temperature_changed.connect(self._show_temperature)
-        slider_ends = row(label("Careful", role="small"), STRETCH, label("Wild", role="small"))
 
         self.length = combo_box("Length", EXTENT_LABELS.items())
         self.length.setCurrentIndex(self.length.findData("paragraph"))
@@ -93,8 +98,10 @@ class WritingPanel(QScrollArea):
             self._generate,
             self._stop,
             more_buttons,
-            self._hint,
-            field("Creativity", group(column(self.creativity, slider_ends, spacing=0))),
+            self.status,
+            self.writer_choice,
+            self.voice,
+            field("Creativity", with_ends(self.creativity, "Careful", "Wild")),
             self._prose_options,
             self._list_options,
             column(self.avoid_copying, row(advanced_toggle, STRETCH), spacing=2),
@@ -120,12 +127,14 @@ class WritingPanel(QScrollArea):
         for_prose = replace(
             self.advanced.settings(is_list=False),
             avoid_copying=self.avoid_copying.isChecked(),
+            voice=self.voice.strength,
             length=PAGE_CHARACTERS,
             extent=self.length.currentData(),
         )
         for_lists = replace(
             self.advanced.settings(is_list=True),
             avoid_copying=self.avoid_copying.isChecked(),
+            voice=self.voice.strength,
             count=self.count.value(),
             longest_item=self.longest.number(),
         )
@@ -137,23 +146,17 @@ class WritingPanel(QScrollArea):
         )
 
     def _update(self) -> None:
-        model = self._state.library.selected
         record = self._state.library.record
         is_writing = self._state.generation.is_running
         is_list = record is not None and record.form != "text"
-        self.advanced.show_temperature_for(is_list=is_list)
+        is_tuned = record is not None and bool(record.base)
+        self.advanced.show_rows_for(is_list=is_list, is_tuned=is_tuned)
+        self.writer_choice.setVisible(record is not None and can_lend_voice(record))
+        self.voice.setVisible(is_tuned)
         self._prose_options.setVisible(not is_list)
         self._list_options.setVisible(is_list)
         self._generate.setVisible(not is_writing)
         self._stop.setVisible(is_writing)
-        if model is None:
-            self._hint.setText("Once you have trained a model, it will write here with you.")
-        elif record is None:
-            self._hint.setText("This model cannot be read. Choose another.")
-        elif is_list:
-            self._hint.setText(f"“{model.name}” invents items that are not in its list.")
-        else:
-            self._hint.setText(f"“{model.name}” continues your text from the cursor.")
 
     def _show_temperature(self) -> None:
         temperature = self.advanced.temperature.value()

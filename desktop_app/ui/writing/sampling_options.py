@@ -1,7 +1,7 @@
 """The sampling settings under Advanced, for those who know them by name."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
 from desktop_app.core.preferences import Preference
 from desktop_app.ui.widgets import (
@@ -36,6 +36,7 @@ class SamplingForm(QWidget):
         self.penalty = _decimal_box(
             "Repetition penalty", defaults.repetition_penalty, minimum=1, maximum=10
         )
+        self.new_words = named(QCheckBox("Allow"), "Allow new words")
         self.stop = named(QLineEdit(placeholderText="None"), "Stop text")
         self.seed = seed_spin_box()
         self.device = device_combo_box()
@@ -45,10 +46,11 @@ class SamplingForm(QWidget):
         self._form = QFormLayout(self)
         self._lay_out()
 
-    def show_temperature_for(self, *, is_list: bool) -> None:
+    def show_rows_for(self, *, is_list: bool, is_tuned: bool) -> None:
         self.temperature = self._list_temperature if is_list else self._prose_temperature
         self._form.setRowVisible(self._prose_temperature, not is_list)
         self._form.setRowVisible(self._list_temperature, is_list)
+        self._form.setRowVisible(self.new_words, not (is_list or is_tuned))
         self.temperature_changed.emit()
 
     def settings(self, *, is_list: bool) -> WritingSettings:
@@ -61,6 +63,7 @@ class SamplingForm(QWidget):
             repetition_penalty=self.penalty.value(),
             stop=self.stop.text().replace("\\n", "\n"),
             seed=self.seed.number(),
+            new_words=self.new_words.isChecked(),
         )
 
     def _lay_out(self) -> None:
@@ -92,6 +95,12 @@ class SamplingForm(QWidget):
             self.penalty,
             Preference.REPETITION_PENALTY,
             "The penalty on repeating itself. 1 is off",
+        )
+        add(
+            "New words",
+            self.new_words,
+            Preference.NEW_WORDS,
+            "Let it spell words that are in neither its training text nor the page",
         )
         add(
             "Stop text",
