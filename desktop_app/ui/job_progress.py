@@ -22,9 +22,7 @@ class JobProgress(QWidget):
         self.caption.setMinimumWidth(1)  # Whatever the length of the model's name.
         self._bar = named(QProgressBar(textVisible=False), "Progress")
         self._cancel_button = button(cancel_text, role="quiet")
-        layout = row(column(self.caption, self._bar, spacing=4), self._cancel_button)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(column(self.caption, row(self._bar, self._cancel_button), spacing=0))
         self.hide()
 
         self._cancel_button.clicked.connect(task.cancel)

@@ -218,7 +218,7 @@ def test_loading_shows_progress_and_esc_ends_it(slow_loading, best, command, qtb
         begun = slow_loading.begun
         best.menu(command)
         best.wait(lambda: slow_loading.begun > begun and status.bar.isVisible())
-    assert status.text.text() == STAGES["converting"] and status.bar.value() > 0
+    assert status.stage.text() == STAGES["converting"] and status.bar.value() > 0
 
     best.press("Esc")
     qtbot.wait(prefetch.PAUSE_MILLISECONDS + 100)

@@ -7,7 +7,7 @@ from desktop_app.core.notifications import Notifications, Response, Topic
 from desktop_app.core.preferences import Preference
 from engine.bases.catalogue import BASES, LARGE_BASE
 
-ARRIVED = "The best writer has arrived, and writes from now on. Quick is still there to go back to."
+ARRIVED = "The best writer has arrived. From now on, it writes in your model’s voice."
 ARRIVED_UNCHOSEN = "The best writer has arrived. Choose Best in the Write panel to use it."
 CUT_OFF = "The download of the best writer did not finish. It can go on from where it stopped."
 

@@ -18,7 +18,7 @@ from engine.bases.catalogue import BASES, LARGE_BASE
 if TYPE_CHECKING:
     from engine.library.base_usage import StoredBase
 
-ABOUT = "A base is a ready-made model that yours start from, or write through. All share one copy."
+ABOUT = "A base is a ready-made model that your own models start from, or write through."
 MAX_NAMES = 4
 
 
@@ -115,7 +115,7 @@ def _name_models(base: StoredBase) -> str:
 def _describe_use(base: StoredBase) -> str:
     sentences = []
     if base.identity == BASES[LARGE_BASE].identity:
-        sentences.append("The best writer.")
+        sentences.append("The best writer, which all your voices share.")
     if base.is_partial:
         sentences.append("Only part of it is here.")
     if base.models:

@@ -70,15 +70,16 @@ class HyperparameterForm(QWidget):
 
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        rows: list[tuple[list[QWidget], QWidget]] = [
-            ([base_picker, self.device, self.dropout, self.seed, self.preset], self.bias),
-            ([*self.sizes.values()], self.full_size),
+        grid.addWidget(field(base_picker.accessibleName(), base_picker), 0, 0, 1, 2)
+        rows: list[tuple[int, list[QWidget], QWidget]] = [
+            (2, [self.device, self.dropout, self.seed], self.bias),
+            (0, [self.preset, *self.sizes.values()], self.full_size),
         ]
-        for row_index, (controls, uncaptioned) in enumerate(rows):
-            for column_index, control in enumerate(controls):
+        for row_index, (first_column, controls, uncaptioned) in enumerate(rows):
+            for column_index, control in enumerate(controls, start=first_column):
                 grid.addWidget(field(control.accessibleName(), control), row_index, column_index)
                 grid.setColumnStretch(column_index, 1)
-            grid.addWidget(field("", uncaptioned), row_index, len(controls))
+            grid.addWidget(field("", uncaptioned), row_index, first_column + len(controls))
 
     def set_shape_enabled(self, enabled: bool) -> None:
         """Enable the preset and the sizes, which do not apply to a base."""

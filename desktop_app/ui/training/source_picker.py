@@ -97,13 +97,12 @@ class SourcePicker(QWidget):
         controls = row(
             label("Encoding", role="muted"),
             self.preview.encoding,
-            STRETCH,
-            self.tidy,
-            STRETCH,
             label("Treat it as", role="muted"),
             self.form,
+            self.tidy,
+            spacing=10,
         )
-        controls.setStretchFactor(self.preview.encoding, 6)
+        controls.setStretchFactor(self.preview.encoding, 1)
         return group(column(controls, self.preview.cleaning_notes, spacing=4))
 
     def _make_drop_zone(self) -> QFrame:

@@ -15,18 +15,18 @@ from engine.bases.recommendation import Start
 CARDS = {
     Start.BEST: (
         "&Best writing",
-        "A large model writes in your voice. It makes the most sense, and writes more slowly.",
+        "A large model writes in your voice. It is slower, and makes the most sense.",
     ),
     Start.QUICK: (
         "&Quick",
-        "A small model learns your voice. It writes fast, but often loses the thread.",
+        "A small model writes in your voice. It is fast, but often loses the thread.",
     ),
     Start.SCRATCH: (
         "From &scratch",
-        "It knows only your text, in any language. Good for lists, and for watching it learn.",
+        "It knows only your text, in any language. Watch it learn from nothing.",
     ),
 }
-MEANWHILE = "You can write as soon as it has trained. The large model arrives in the background."
+MEANWHILE = "You can write with the quick model while the large one arrives."
 FOLDER = "A model in Hugging Face’s format, in a folder on this computer."
 
 
@@ -83,7 +83,7 @@ class StartPicker(QWidget):
         self.terms.setMinimumWidth(1)  # A long path has nowhere to wrap.
         self.terms.setMinimumHeight(2 * self.fontMetrics().height())  # So that nothing jumps.
         self.terms.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.setLayout(column(line, self.terms))
+        self.setLayout(column(label("How should it start?", role="title"), line, self.terms))
 
         self._radios.idClicked.connect(self._choose)
         other_base.changed.connect(self._update)
@@ -143,4 +143,4 @@ class StartPicker(QWidget):
         if point.with_large:
             title += f" and {BASES[LARGE_BASE].title}"
         origin = f"{title}, from Hugging Face. Licence: {point.info.licence}."
-        return f"{about} Your text is not sent anywhere.\n{origin} {CAUTION}".strip()
+        return f"{about} Your text is not sent anywhere. {origin} {CAUTION}".strip()

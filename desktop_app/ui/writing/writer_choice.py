@@ -33,7 +33,7 @@ class WriterChoice(QWidget):
         for radio, description in ((self.quick, QUICK), (self.best, BEST)):
             radio.setToolTip(description)
             radios.addButton(radio)
-        self.note = label("Quick writes until Best has arrived.", role="small", wrap=True)
+        self.note = label("Quick until Best arrives", role="small", wrap=True)
         caption = label("Writer", role="muted")
         self.setLayout(column(caption, row(self.quick, self.best), self.note, spacing=6))
 

@@ -1,16 +1,16 @@
 """Says who will write, how far its loading has come, or what it lacks."""
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QStackedLayout, QWidget
 
 from desktop_app.core.bases.downloads import download_text
 from desktop_app.core.formatting import quote_names
 from desktop_app.core.state import AppState
-from desktop_app.ui.widgets import button, column, label, named
+from desktop_app.ui.widgets import STRETCH, button, column, group, label, named
 from engine.bases.catalogue import BASES
 
 STAGES = {
-    "converting": "Setting up the writer, just this once…",
+    "converting": "Setting up, just once…",
     "loading": "Loading the writer…",
     "reading": "Reading your text…",
 }
@@ -25,10 +25,12 @@ class WriterStatus(QWidget):
         self._loading = state.generation.loading
         self.text = label(role="muted", wrap=True)
         self.text.setMinimumWidth(1)  # Whatever the length of the model's name.
-        self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.stage = label(role="muted", wrap=True)
         self.bar = named(QProgressBar(maximum=BAR_STEPS, textVisible=False), "Loading")
         self.download_button = button("")
-        self.setLayout(column(self.text, self.bar, self.download_button, spacing=6))
+        self._pages = QStackedLayout(self)  # Both take the same room, so that no control jumps.
+        self._pages.addWidget(group(column(self.text, self.download_button, STRETCH, spacing=6)))
+        self._pages.addWidget(group(column(self.stage, self.bar, STRETCH, spacing=6)))
         self._is_waiting = False
         self._grace_timer = QTimer(self, singleShot=True, interval=GRACE_MILLISECONDS)
 
@@ -57,10 +59,11 @@ class WriterStatus(QWidget):
 
     def _update(self) -> None:
         loading = None if self._grace_timer.isActive() else self._loading.current
-        self.bar.setVisible(loading is not None)
+        self._pages.setCurrentIndex(1 if loading else 0)
         if loading:
+            self.stage.setText(STAGES[loading.stage])
             self.bar.setValue(round(loading.fraction * BAR_STEPS))
-        self.text.setText(STAGES[loading.stage] if loading else self._describe_model())
+        self.text.setText(self._describe_model())
         missing = self._state.library.missing_base
         is_offered = missing is not None and self._state.downloads.is_needed(missing)
         self.download_button.setVisible(is_offered)
