@@ -1,6 +1,5 @@
 """A server on this computer that gives out tiny models as the catalogue's small and large base."""
 
-import hashlib
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,33 +8,33 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import huggingface_hub
 import pytest
 
-from engine.bases import download
-from engine.bases.catalogue import BASES, RemoteFile
-
-FILE_NAMES = "config.json", "tokenizer.json", "model.safetensors"
+from engine.bases import network
+from engine.bases.catalogue import BASES, WEIGHTS_FILE
+from tests.tiny_bases import listing
 
 
 class Hub:
-    def __init__(self):
-        self.files = {}  # By base and file name.
+    def __init__(self, folders):
+        self._folders = folders
         self.asked = []  # The base of each request.
         self.refused = set()  # Bases that get an error.
         self.stalled = set()  # Bases whose weights stop halfway, until they are taken out.
 
     def answer(self, request):
-        base, name = request.path[1:].split("/")
+        [base] = [name for name in BASES if f"/{BASES[name].repository}/" in request.path]
+        name = request.path.rpartition("/")[2]
         self.asked.append(base)
         if base in self.refused:
             request.send_error(404)
             return
         start = int(request.headers.get("Range", "bytes=0-")[6:-1])
-        data = self.files[base, name][start:]
+        data = (self._folders[base] / name).read_bytes()[start:]
         request.send_response(206 if start else 200)
         request.end_headers()
         sent = len(data) // 2
         request.wfile.write(data[:sent])
         # A trickle rather than silence, because a download sees Cancel only between its chunks.
-        while base in self.stalled and name == FILE_NAMES[-1]:
+        while base in self.stalled and name == WEIGHTS_FILE:
             threading.Event().wait(0.02)
             request.wfile.write(data[sent : sent + 64])
             sent += 64
@@ -45,7 +44,7 @@ class Hub:
 @contextmanager
 def serving(folders):
     """Put each folder in the place of the catalogue's base of that name."""
-    hub = Hub()
+    hub = Hub(folders)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -61,19 +60,13 @@ def serving(folders):
         server.handle_error = lambda *_: None  # A cancelled download hangs up.
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         for base, folder in folders.items():
-            contents = {name: (folder / name).read_bytes() for name in FILE_NAMES}
-            hub.files |= {(base, name): data for name, data in contents.items()}
-            listed = tuple(
-                RemoteFile(name, len(data), hashlib.sha256(data).hexdigest())
-                for name, data in contents.items()
-            )
-            patch.setitem(BASES, base, replace(BASES[base], repository=base, files=listed))
+            patch.setitem(BASES, base, replace(BASES[base], files=listing(folder)))
         address = f"http://127.0.0.1:{server.server_port}"
-        patch.setattr(
-            huggingface_hub, "hf_hub_url", lambda base, name, **_: f"{address}/{base}/{name}"
-        )
+        patch.setattr(huggingface_hub.constants, "ENDPOINT", address)
         patch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-        patch.setattr(download, "_CHUNK", 64)
+        patch.setattr(network, "_BYTES_PER_STEP", 64)
+        patch.setenv("no_proxy", "127.0.0.1")
+        huggingface_hub.close_session()  # It reads the proxy settings once.
         try:
             yield hub
         finally:

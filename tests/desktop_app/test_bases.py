@@ -1,9 +1,9 @@
 """Choosing how a model starts in the training dialog, and fetching what that needs."""
 
 import shutil
-from dataclasses import replace
 from types import SimpleNamespace
 
+import huggingface_hub
 import psutil
 import pytest
 from PySide6.QtCore import Qt
@@ -12,9 +12,12 @@ from PySide6.QtTest import QTest
 from desktop_app.core.formatting import format_size
 from desktop_app.core.training import sources
 from desktop_app.ui.training.base_picker import HubDialog
-from engine.bases import download
-from engine.bases.catalogue import BASES, CAUTION, LARGE_BASE, SMALL_BASE
+from engine.bases.catalogue import BASES, CAUTION, LARGE_BASE, SMALL_BASE, WEIGHTS_FILE
+from engine.bases.download import find_remote
 from engine.bases.recommendation import Start
+from tests import local_servers
+from tests.conftest import PROSE
+from tests.tiny_bases import make_base
 
 
 def _size(*names):
@@ -126,7 +129,7 @@ def test_a_download_is_cancelled_retried_and_trained_on(user, hub, dialog, reque
     user.click(_submit_text(SMALL_BASE), dialog)
     user.wait(lambda: requests)
     assert (requests[0].settings.base, requests[0].settings.layers) == (SMALL_BASE, None)
-    assert not user.state.downloads.is_running(LARGE_BASE)
+    assert not user.state.downloads.under_way
 
 
 def test_a_bad_name_is_refused_before_the_download(user, dialog):
@@ -156,7 +159,7 @@ def test_closing_the_dialog_ends_its_download(user, hub, dialog, requests):
     download_task = dialog.download
     dialog.close()
     assert not download_task.is_running and not requests
-    assert not user.state.downloads.is_running(LARGE_BASE)
+    assert not user.state.downloads.under_way
 
 
 def test_another_base_takes_the_place_of_the_three_starts(user, dialog):
@@ -169,9 +172,9 @@ def test_another_base_takes_the_place_of_the_three_starts(user, dialog):
     assert box.currentText() == "None" and dialog.submit_button.text() == _submit_text(SMALL_BASE)
 
 
-def test_a_hugging_face_id_shows_its_size_before_the_click(user, hub, dialog, monkeypatch):
-    remote = {"someone/tiny": replace(BASES[LARGE_BASE], title="tiny", licence="Its own")}
-    monkeypatch.setattr(download, "find_remote", remote.get)
+def test_a_hugging_face_id_shows_its_size_before_the_click(
+    user, dialog, requests, tmp_path, monkeypatch
+):
     box = dialog.base_picker.box
     user.select(box, box.findText("From Hugging Face…"))
     question = dialog.findChild(HubDialog)
@@ -180,12 +183,16 @@ def test_a_hugging_face_id_shows_its_size_before_the_click(user, hub, dialog, mo
     user.wait(question.error_label.isVisible)
     assert box.currentText() == "None"
 
-    question.repository.setText(" someone/tiny ")
-    user.click("Look it up", question)
-    user.wait(lambda: box.currentText() == "tiny")
-    assert dialog.submit_button.text() == _submit_text(LARGE_BASE) and not hub.asked
-    assert "Its own" in dialog.start_picker.terms.text()
-    assert dialog.build_request().settings.base == "someone/tiny"
+    with local_servers.Hub(make_base(tmp_path / "theirs", "gpt2", PROSE)) as server:
+        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", f"http://{server.address}")
+        question.repository.setText(" someone/tiny ")
+        user.click("Look it up", question)
+        user.wait(lambda: box.currentText() == "someone/tiny")
+        assert "Licence: mit" in dialog.start_picker.terms.text()
+        assert not server.starts(WEIGHTS_FILE)
+        user.click(f"Download {format_size(find_remote('someone/tiny').size)} and train", dialog)
+        user.wait(lambda: requests)
+    assert requests[0].settings.base == "someone/tiny" and server.starts(WEIGHTS_FILE)
 
 
 def test_a_folder_is_tuned(user, prose_file, tiny_base):

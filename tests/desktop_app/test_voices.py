@@ -96,11 +96,14 @@ def test_only_prose_from_scratch_has_new_words_and_only_a_tuned_model_a_voice(mo
     panel.advanced.show()
     assert panel.writer_choice.isVisible() and panel.voice.isVisible()
     assert not panel.advanced.new_words.isVisible()
+    panel.voice.slider.setValue(3)
     _select(tuner, model_name)
     assert not (panel.writer_choice.isVisible() or panel.voice.isVisible())
     assert panel.advanced.new_words.isVisible()
     panel.advanced.new_words.click()
     assert tuner.state.generation.request().settings.new_words
+    tuner.generate()
+    assert tuner.buffer.text() and not tuner.notices
 
 
 def test_best_asks_before_it_downloads(hub, tuner):
@@ -109,7 +112,7 @@ def test_best_asks_before_it_downloads(hub, tuner):
     tuner.wait(choice.quick.isChecked)
     assert not hub.asked
 
-    _choose_best(tuner, download_text(LARGE_BASE))
+    _choose_best(tuner, download_text(BASES[LARGE_BASE]))
     tuner.wait(lambda: "has arrived" in tuner.notices)
     assert choice.best.isChecked() and tuner.state.generation.request().with_base == LARGE_BASE
 
@@ -124,13 +127,13 @@ def test_best_is_refused_on_a_full_disk(hub, tuner, monkeypatch):
 def test_a_failed_download_is_offered_again_and_a_cancelled_one_is_not(hub, tuner, launch):
     choice = tuner.window.writing_panel.writer_choice
     hub.refused.add(LARGE_BASE)
-    _choose_best(tuner, download_text(LARGE_BASE))
+    _choose_best(tuner, download_text(BASES[LARGE_BASE]))
     tuner.wait(lambda: "404" in tuner.notices)
     assert choice.quick.isChecked()
 
     hub.refused.clear()
     hub.stalled.add(LARGE_BASE)
-    tuner.click(download_text(LARGE_BASE))
+    tuner.click(download_text(BASES[LARGE_BASE]))
     assert choice.best.isChecked() and not tuner.notices
     tuner.click("Cancel", tuner.window.library_panel)
     assert choice.quick.isChecked() and not launch().notices
@@ -138,15 +141,15 @@ def test_a_failed_download_is_offered_again_and_a_cancelled_one_is_not(hub, tune
 
 def test_a_download_that_quitting_cut_off_is_offered_and_not_restarted(hub, tuner, launch):
     hub.stalled.add(LARGE_BASE)
-    _choose_best(tuner, download_text(LARGE_BASE))
+    _choose_best(tuner, download_text(BASES[LARGE_BASE]))
     tuner.wait(lambda: hub.asked)
     tuner.state.shut_down()
     tuner.state.network_worker.join()
     hub.stalled.clear()
 
     again = launch()
-    assert "did not finish" in again.notices and not again.state.downloads.is_running(LARGE_BASE)
-    again.click(download_text(LARGE_BASE))
+    assert "did not finish" in again.notices and not again.state.downloads.under_way
+    again.click(download_text(BASES[LARGE_BASE]))
     again.wait(lambda: again.state.large_writer.is_in_use)
 
 
@@ -270,7 +273,7 @@ def test_a_model_whose_base_was_removed_offers_its_download(tuner):
     tuner.generate()
     assert "not on this computer" in tuner.notices
 
-    tuner.click(download_text(SMALL_BASE))
+    tuner.click(download_text(BASES[SMALL_BASE]))
     tuner.wait(lambda: "needs its base" not in tuner.window.writing_panel.status.text.text())
     tuner.generate()
     assert not tuner.notices

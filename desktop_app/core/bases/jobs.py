@@ -23,9 +23,9 @@ def look_up(repository: str) -> Steps[BaseInfo]:
     """Ask Hugging Face what a download of this model would be."""
     from engine.bases.download import find_remote
 
-    base = find_remote(repository)
+    base = find_remote(repository) if "/" in repository else None
     if base is None:
-        raise UnderstudyError("Give the name as Hugging Face shows it: its owner, a / and a model.")
+        raise UnderstudyError("Give the name as Hugging Face shows it, such as owner/model.")
     yield base
 
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from desktop_app.core.bases import jobs
+from desktop_app.core.bases.downloads import large_base
 from desktop_app.core.bases.large_writer import LargeWriterChoice
 from desktop_app.core.worker import Lane, LatestJob, Worker
-from engine.bases.catalogue import BASES, LARGE_BASE
 
 if TYPE_CHECKING:
     from engine.library.base_usage import StoredBase
@@ -37,7 +37,7 @@ class BaseStorage(QObject):
         )
 
     def remove(self, base: StoredBase) -> None:
-        if base.identity == BASES[LARGE_BASE].identity:
+        if base.identity == large_base().identity:
             self._large_writer.choose_small()
         self.about_to_remove.emit()
         # In the loaded model's lane, so that nothing reads the files while they go.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from desktop_app.core.bases.downloads import large_base
 from desktop_app.core.document.buffer import TextBuffer
 from desktop_app.core.document.spans import Span, utf16_length
 from desktop_app.core.formatting import format_count
@@ -25,7 +26,6 @@ from desktop_app.core.generation.voices import Voices
 from desktop_app.core.library.controller import LibraryController
 from desktop_app.core.notifications import Notifications, Topic
 from desktop_app.core.worker import Lane, LatestJob, Worker
-from engine.bases.catalogue import BASES, LARGE_BASE
 from engine.events import Copied, Notice, Piece, WritingEvent
 from engine.text.corpus import Form
 
@@ -104,12 +104,12 @@ class GenerationController(QObject):
         return GenerationRequest(
             model=model.path,
             form=record.form,
-            settings=options.settings_for(record.form),
+            settings=options.settings_for(record),
             device=options.device,
             item_prefix=options.item_prefix,
             with_base=with_base,
             blend=blend,
-            is_heavy=bool(with_base or blend) or record.base == BASES[LARGE_BASE].title,
+            is_heavy=bool(with_base or blend) or record.base == large_base().title,
         )
 
     def generate(self) -> None:

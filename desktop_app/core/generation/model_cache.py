@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from engine.settings import WritingSettings
 from engine.text.corpus import Form
 
 if TYPE_CHECKING:
+    from engine.library.record import Record
     from engine.writing.writer import Writer
 
 PROMPT_CHARACTERS = 20_000
@@ -38,9 +39,11 @@ class GenerationOptions:
     for_lists: WritingSettings
     device: str = "auto"
     item_prefix: str = ""
+    voice: float = WritingSettings.voice  # A model from scratch has none to adjust.
 
-    def settings_for(self, form: Form) -> WritingSettings:
-        return self.for_prose if form == "text" else self.for_lists
+    def settings_for(self, record: Record) -> WritingSettings:
+        settings = self.for_prose if record.form == "text" else self.for_lists
+        return replace(settings, voice=self.voice) if record.base else settings
 
 
 class LoadedModelCache:
@@ -63,9 +66,7 @@ class LoadedModelCache:
         if request is None:
             yield from self.unload()
             return
-        writer = self._load(request)
-        if request.form == "text":
-            yield from writer.warm(prompt, request.settings)
+        yield from self._load(request).warm(prompt, request.settings)
 
     def alternatives(
         self, request: GenerationRequest, prompt: str, written: str

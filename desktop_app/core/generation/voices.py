@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
+from desktop_app.core.bases.downloads import large_base
 from desktop_app.core.bases.large_writer import LargeWriterChoice
 from desktop_app.core.library.controller import LibraryController
 from desktop_app.core.preferences import Preference
-from engine.bases.catalogue import BASES, LARGE_BASE, family_of
+from engine.bases.catalogue import LARGE_BASE, family_of
 
 if TYPE_CHECKING:
     from engine.library.record import Record
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def can_lend_voice(record: Record) -> bool:
     """Whether the large base can write for a model. One that was tuned from it has no need."""
-    large = BASES[LARGE_BASE]
+    large = large_base()
     return family_of(record.base) == large.family and record.base != large.title
 
 

@@ -13,7 +13,7 @@ from desktop_app.core.notifications import Notifications, Topic
 from desktop_app.core.preferences import Preference
 from desktop_app.core.transfer import TransferTask
 from desktop_app.core.worker import FinishedCallback, Lane, LatestJob, Steps, Worker
-from engine.bases.catalogue import BASES
+from engine.bases.catalogue import BaseInfo
 
 if TYPE_CHECKING:
     from engine.library.record import Record
@@ -80,11 +80,10 @@ class LibraryController(QObject):
         return self.disk_info is not None and not self.disk_info.source_names
 
     @property
-    def missing_base(self) -> str | None:
-        """The name of the selected model's base, if the catalogue has it and this computer not."""
-        identity = self.disk_info.base_identity if self.disk_info else ""
-        names = (name for name, base in BASES.items() if base.identity == identity)
-        return next((name for name in names if not BASES[name].is_downloaded), None)
+    def missing_base(self) -> BaseInfo | None:
+        """The selected model's base, if it must be downloaded again."""
+        base = self.disk_info.base if self.disk_info else None
+        return base if base and not base.is_downloaded else None
 
     def find(self, name: str | None) -> SavedModel | None:
         return next((model for model in self.models if model.name == name), None)

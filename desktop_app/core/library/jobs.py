@@ -12,6 +12,7 @@ from PySide6.QtCore import QFile
 
 from desktop_app.core.transfer import TransferSteps
 from desktop_app.core.worker import Steps
+from engine.bases.catalogue import BaseInfo
 from engine.errors import UnderstudyError
 from engine.events import Sample, Transfer
 
@@ -27,7 +28,7 @@ class ModelDiskInfo:
     training_folder_size: int
     source_names: tuple[str, ...]
     samples: tuple[Sample, ...]
-    base_identity: str  # Empty for a model from scratch.
+    base: BaseInfo | None  # If it has one that can be downloaded.
 
 
 class DeleteResult(Enum):
@@ -57,6 +58,7 @@ def find_interrupted() -> Steps[SavedModel]:
 
 
 def read_disk_info(model: Path) -> Steps[ModelDiskInfo]:
+    from engine.bases.names import known_base
     from engine.library.shelf import training_folder
     from engine.library.stored_text import load_samples, source_names
     from engine.storage.header import read_metadata, reading
@@ -72,7 +74,7 @@ def read_disk_info(model: Path) -> Steps[ModelDiskInfo]:
         training_folder_size=sum(map(_size, training_folder(model).glob("[!.]*"))),
         source_names=names,
         samples=tuple(load_samples(model)),
-        base_identity=base_identity,
+        base=known_base(base_identity),
     )
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from desktop_app.core.bases.downloads import BaseDownloads
-from engine.bases.catalogue import BASES, LARGE_BASE, SMALL_BASE, BaseInfo
+from desktop_app.core.bases.downloads import BaseDownloads, large_base
+from engine.bases.catalogue import BASES, SMALL_BASE, BaseInfo
 from engine.bases.recommendation import Start
 
 
@@ -26,18 +26,18 @@ class StartingPoint:
     def download_size(self, downloads: BaseDownloads) -> int:
         """Count the bytes that starting from here would newly ask for."""
         size = self.missing_base.size if self.missing_base else 0
-        if self.with_large and downloads.is_needed(LARGE_BASE):
-            size += BASES[LARGE_BASE].size
+        if self.with_large and downloads.is_needed(large_base()):
+            size += large_base().size
         return size
 
     def require_room(self) -> None:
-        """Raise UnderstudyError if the disk or the memory is too small. It needs no network."""
-        from engine.bases.download import require_room
+        """Raise UnderstudyError if the disk or the memory is too small."""
+        from engine.bases.room import check_room  # Too slow to import before the window shows.
 
-        if self.base in BASES:
-            require_room(self.base, to_tune=True)
+        if self.info:
+            check_room(self.info, to_tune=True)
         if self.with_large:
-            require_room(LARGE_BASE)
+            check_room(large_base(), to_tune=False)
 
 
 STARTS = {

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
+from desktop_app.core.bases.downloads import large_base
 from desktop_app.core.formatting import format_count, format_size, quote_names
 from desktop_app.core.state import AppState
 from desktop_app.ui.dialogs import FormDialog, ask
 from desktop_app.ui.widgets import STRETCH, button, column, group, label, named, row
-from engine.bases.catalogue import BASES, LARGE_BASE
 
 if TYPE_CHECKING:
     from engine.library.base_usage import StoredBase
@@ -85,8 +85,7 @@ class BasesDialog(FormDialog):
 
     def _obstacle(self, base: StoredBase) -> str:
         """Say why a base cannot be removed now, if so."""
-        names = (name for name, known in BASES.items() if known.identity == base.identity)
-        if any(map(self._state.downloads.is_running, names)):
+        if base.identity in self._state.downloads.under_way:
             return "It is being downloaded."
         if base.models and not base.can_download_again:
             return "It could not be downloaded again, so it stays."
@@ -114,7 +113,7 @@ def _name_models(base: StoredBase) -> str:
 
 def _describe_use(base: StoredBase) -> str:
     sentences = []
-    if base.identity == BASES[LARGE_BASE].identity:
+    if base.identity == large_base().identity:
         sentences.append("The best writer, which all your voices share.")
     if base.is_partial:
         sentences.append("Only part of it is here.")

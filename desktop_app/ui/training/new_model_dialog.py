@@ -28,6 +28,7 @@ class NewModelDialog(SourceDialog):
         super().__init__(parent, "Train a New Model", state.file_worker, form=None)
         self._downloads = state.downloads
         self._large_writer = state.large_writer
+        self._has_downloaded = False
         self.download = TransferTask(state.network_worker, Lane.INTERACTIVE, self)
         self.name = named(QLineEdit(placeholderText="What to call the model"), "Name")
         self.base_picker = BasePicker(state.network_worker)
@@ -46,7 +47,7 @@ class NewModelDialog(SourceDialog):
 
         self.start_picker.changed.connect(self._on_start_changed)
         self.download.failed.connect(self.show_error)
-        self.download.succeeded.connect(self.submit)
+        self.download.succeeded.connect(self._on_downloaded)
         self.finished.connect(self.download.cancel)
         self.lay_out_under_picker("What should it learn from?", form, self.download_progress)
 
@@ -61,7 +62,7 @@ class NewModelDialog(SourceDialog):
     def send_request(self, request: TrainingRequest) -> None:
         """Download the base to tune first, if need be. The form is then submitted again."""
         choice = self.start_picker.choice
-        if choice.base and choice.missing_base:
+        if choice.base and choice.missing_base and not self._has_downloaded:
             self.clear_error()
             caption = f"Training starts once {choice.missing_base.title} is here"
             self.download.start(caption, download_base(choice.base, to_tune=True))
@@ -89,6 +90,11 @@ class NewModelDialog(SourceDialog):
         is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
         if not (is_enter and self.has_text and self._download_size()):
             super().keyPressEvent(event)
+
+    def _on_downloaded(self) -> None:
+        self._has_downloaded = True  # Even if an id has come to mean other files since its look-up.
+        self.submit()
+        self._has_downloaded = False
 
     def _download_size(self) -> int:
         return self.start_picker.choice.download_size(self._downloads)

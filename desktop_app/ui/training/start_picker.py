@@ -4,12 +4,12 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame, QRadioButton, QWidget
 
-from desktop_app.core.bases.downloads import BaseDownloads
+from desktop_app.core.bases.downloads import BaseDownloads, large_base
 from desktop_app.core.formatting import format_size
 from desktop_app.core.training.starting_point import STARTS, StartingPoint
 from desktop_app.ui.training.base_picker import BasePicker
 from desktop_app.ui.widgets import STRETCH, column, label, named, row
-from engine.bases.catalogue import BASES, CAUTION, LARGE_BASE
+from engine.bases.catalogue import CAUTION
 from engine.bases.recommendation import Start
 
 CARDS = {
@@ -125,7 +125,7 @@ class StartPicker(QWidget):
             return "No download"
         if size := point.download_size(self._downloads):
             return f"{format_size(size)} to download, once"
-        if point.with_large and self._downloads.is_running(LARGE_BASE):
+        if point.with_large and not large_base().is_downloaded:
             return "On its way already"
         return "On this computer already"
 
@@ -137,10 +137,10 @@ class StartPicker(QWidget):
         about = ""
         if self.start is None:
             about = f"{point.info.about} {self._cost(point)}."
-        elif point.with_large and not BASES[LARGE_BASE].is_downloaded:
+        elif point.with_large and not large_base().is_downloaded:
             about = MEANWHILE
         title = point.info.title
         if point.with_large:
-            title += f" and {BASES[LARGE_BASE].title}"
+            title += f" and {large_base().title}"
         origin = f"{title}, from Hugging Face. Licence: {point.info.licence}."
         return f"{about} Your text is not sent anywhere. {origin} {CAUTION}".strip()

@@ -127,14 +127,12 @@ class WritingPanel(QScrollArea):
         for_prose = replace(
             self.advanced.settings(is_list=False),
             avoid_copying=self.avoid_copying.isChecked(),
-            voice=self.voice.strength,
             length=PAGE_CHARACTERS,
             extent=self.length.currentData(),
         )
         for_lists = replace(
             self.advanced.settings(is_list=True),
             avoid_copying=self.avoid_copying.isChecked(),
-            voice=self.voice.strength,
             count=self.count.value(),
             longest_item=self.longest.number(),
         )
@@ -143,6 +141,7 @@ class WritingPanel(QScrollArea):
             for_lists=for_lists,
             device=self.advanced.device.currentData(),
             item_prefix=self.item_prefix.text(),
+            voice=self.voice.strength,
         )
 
     def _update(self) -> None:

@@ -5,13 +5,13 @@ from enum import Enum, auto
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QButtonGroup, QRadioButton, QWidget
 
-from desktop_app.core.bases.downloads import download_text
+from desktop_app.core.bases.downloads import download_text, large_base
 from desktop_app.core.formatting import format_size
 from desktop_app.core.notifications import Topic
 from desktop_app.core.state import AppState
+from desktop_app.core.training.starting_point import StartingPoint
 from desktop_app.ui.dialogs import ask
 from desktop_app.ui.widgets import column, label, named, row
-from engine.bases.catalogue import BASES, LARGE_BASE
 from engine.errors import UnderstudyError
 
 QUICK = "Your small model writes by itself. It is fast, but often loses the thread"
@@ -44,26 +44,24 @@ class WriterChoice(QWidget):
         self._update()
 
     def _choose_best(self) -> None:
-        if not self._state.downloads.is_needed(LARGE_BASE) or self._may_download():
+        if not self._state.downloads.is_needed(large_base()) or self._may_download():
             self._choice.choose_large()
         self._update()
 
     def _may_download(self) -> bool:
-        from engine.bases.download import require_room
-
         try:
-            require_room(LARGE_BASE)
+            StartingPoint(with_large=True).require_room()
         except UnderstudyError as error:
-            self._state.notifications.warn(Topic.DOWNLOAD, str(error), subject=LARGE_BASE)
+            self._state.notifications.warn(Topic.DOWNLOAD, str(error), subject=large_base())
             return False
-        base = BASES[LARGE_BASE]
+        base = large_base()
         question = (
             "The best writer is a large model that writes in your model’s voice, and makes much"
             f" more sense. It needs a download of {format_size(base.size)}, once. You can go on"
             f" writing meanwhile.\n\n{base.title}, from Hugging Face. Licence: {base.licence}."
             " Your text is not sent anywhere."
         )
-        return ask(self, question, {DownloadAnswer.DOWNLOAD: download_text(LARGE_BASE)}) is not None
+        return ask(self, question, {DownloadAnswer.DOWNLOAD: download_text(base)}) is not None
 
     def _update(self) -> None:
         (self.best if self._choice.is_chosen else self.quick).setChecked(True)

@@ -7,7 +7,6 @@ from desktop_app.core.bases.downloads import download_text
 from desktop_app.core.formatting import quote_names
 from desktop_app.core.state import AppState
 from desktop_app.ui.widgets import STRETCH, button, column, group, label, named
-from engine.bases.catalogue import BASES
 
 STAGES = {
     "converting": "Setting up, just once…",
@@ -54,8 +53,8 @@ class WriterStatus(QWidget):
         self._update()
 
     def _download_base(self) -> None:
-        if name := self._state.library.missing_base:
-            self._state.downloads.start(name)
+        if base := self._state.library.missing_base:
+            self._state.downloads.start(base)
 
     def _update(self) -> None:
         loading = None if self._grace_timer.isActive() else self._loading.current
@@ -78,7 +77,7 @@ class WriterStatus(QWidget):
         if model.record is None:
             return "This model cannot be read. Choose another."
         if missing := library.missing_base:
-            return f"“{model.name}” needs its base, {BASES[missing].title}, before it can write."
+            return f"“{model.name}” needs its base, {missing.title}, before it can write."
         subject = f"“{model.name}”"
         if blend := self._state.generation.voices.blend_for(model.record):
             subject += f", blended with {quote_names([other.name for other in blend])},"
