@@ -36,14 +36,10 @@ def test_the_windowed_program_runs_a_command_with_no_console(app, model_file):
 
 
 def confirm_training(screen):
-    """Train from scratch. Until the text has been read, Return opens a file picker instead."""
-    screen.keys("alt+s", "Return")
-    wait(lambda: screen.title() not in ("", TRAINING), seconds=30)
-    if "Understudy" in screen.title():
-        return True
-    screen.keys("Escape")
-    screen.expect(TRAINING)
-    return False
+    """Choose From scratch, and start. Until the text has been read, Return does nothing."""
+    if screen.title() == TRAINING:
+        screen.keys("alt+s", "Return")
+    return "Understudy" in screen.title()
 
 
 @linux_only

@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -12,10 +13,11 @@ from desktop_app.core.generation import prefetch
 from desktop_app.ui.library.bases_dialog import BasesDialog
 from desktop_app.ui.library.export_dialog import ExportDialog
 from desktop_app.ui.writing.writer_status import STAGES
-from engine.bases.catalogue import BASES, LARGE_BASE, SMALL_BASE
+from engine.bases.catalogue import BASES, LARGE_BASE, SMALL_BASE, quantised_path
 from engine.bases.download import download
 from engine.events import Loading
 from engine.library.shelf import Library
+from engine.writing import base_loader
 from engine.writing import writer as writer_module
 from engine.writing.writer import Writer
 
@@ -175,6 +177,17 @@ def test_every_way_of_writing_goes_through_the_best_writer(best, writers):
     assert writers[-1] == ("Towns", LARGE_BASE, []) and best.state.generation.latest_list
 
 
+def test_the_large_base_stays_loaded_between_voices_and_goes_with_quick(best):
+    best.generate()
+    large = weakref.ref(base_loader._in_memory[quantised_path(BASES[LARGE_BASE].identity)])
+    _select(best, "Bob & Co")
+    best.generate()
+    assert large() is not None
+    best.window.writing_panel.writer_choice.quick.click()
+    best.generate()
+    assert large() is None
+
+
 def test_the_choices_are_remembered(best, launch):
     best.window.writing_panel.voice.slider.setValue(15)
     _blend_actions(best)["Bob && Co"].trigger()
@@ -264,6 +277,17 @@ def test_removing_the_large_base_goes_back_to_quick(best, writers):
     assert best.window.writing_panel.writer_choice.quick.isChecked()
     best.generate()
     assert writers[-1] == ("Ann", None, []) and not best.notices
+
+
+def test_a_base_can_be_removed_halfway_through_its_conversion(best, monkeypatch):
+    def write(writer, *_):
+        yield next(writer.loader.load(1))
+
+    monkeypatch.setattr(Writer, "write", write)
+    monkeypatch.setattr(Writer, "warm", lambda *_: iter(()))
+    best.generate()
+    _remove(best, LARGE_BASE, "Remove")
+    assert not BASES[LARGE_BASE].is_downloaded
 
 
 def test_a_model_whose_base_was_removed_offers_its_download(tuner):
