@@ -167,7 +167,7 @@ def test_a_seed_repeats_and_stop_text_ends_it(writer):
     writer.generate()
     first = writer.buffer.text()
     writer.press("Ctrl+Z")
-    stop = first[10:14]
+    stop = first.split()[3]  # Not white space, which the page may have trimmed from the start.
     writer.window.writing_panel.advanced.stop.setText(stop)
     writer.generate()
     assert writer.buffer.text() == first.partition(stop)[0]

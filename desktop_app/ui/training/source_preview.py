@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
-from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
+from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTableView, QWidget
 
 from desktop_app.core.formatting import format_count
 from desktop_app.core.training.sources import Entry, LoadedSources, SourceLoader
@@ -103,6 +103,11 @@ class SourcePreview(QWidget):
         layout.setStretch(0, 4)
         layout.setStretch(1, 5)
         self.setLayout(layout)
+        # On a short screen it gives way, or the dialog's other parts would be squashed.
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.setMinimumHeight(self.fontMetrics().height() * 6)
+        for view in (self.table, self.excerpt):
+            view.setMinimumHeight(1)
         self.remove_button.clicked.connect(self._remove)
         self.encoding.activated.connect(self._choose_encoding)
         self.column.activated.connect(self._choose_column)

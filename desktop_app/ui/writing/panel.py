@@ -118,7 +118,7 @@ class WritingPanel(QScrollArea):
         self._update()
 
     def sizeHint(self) -> QSize:
-        return QSize(self.fontMetrics().height() * 13, 300)
+        return QSize(self.fontMetrics().height() * 15, 300)
 
     def set_temperature(self, temperature: float) -> None:
         self.advanced.temperature.setValue(temperature)

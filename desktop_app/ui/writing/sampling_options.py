@@ -32,7 +32,7 @@ class SamplingForm(QWidget):
         self.top_k.setValue(defaults.top_k or 0)
         self.top_p = _decimal_box("Top-p", defaults.top_p, maximum=1)
         self.min_p = _decimal_box("Min-p", -0.01, minimum=-0.01, maximum=1, step=0.01)
-        self.min_p.setSpecialValueText("Automatic")
+        self.min_p.setSpecialValueText("Auto")
         self.penalty = _decimal_box(
             "Repetition penalty", defaults.repetition_penalty, minimum=1, maximum=10
         )
