@@ -12,6 +12,7 @@ from PySide6.QtCore import QFile
 
 from desktop_app.core.transfer import TransferSteps
 from desktop_app.core.worker import Steps
+from engine.bases.catalogue import BaseInfo
 from engine.errors import UnderstudyError
 from engine.events import Sample, Transfer
 
@@ -27,6 +28,7 @@ class ModelDiskInfo:
     training_folder_size: int
     source_names: tuple[str, ...]
     samples: tuple[Sample, ...]
+    base: BaseInfo | None  # If it has one that can be downloaded.
 
 
 class DeleteResult(Enum):
@@ -56,17 +58,23 @@ def find_interrupted() -> Steps[SavedModel]:
 
 
 def read_disk_info(model: Path) -> Steps[ModelDiskInfo]:
+    from engine.bases.names import known_base
     from engine.library.shelf import training_folder
     from engine.library.stored_text import load_samples, source_names
+    from engine.storage.header import read_metadata, reading
 
     names: tuple[str, ...] = ()
     with suppress(UnderstudyError):  # Training and writing report a damaged text, where it matters.
         names = tuple(dict.fromkeys(source_names(model)))
+    base_identity = ""
+    with suppress(UnderstudyError), reading(model):  # The listing reports a damaged model.
+        base_identity = read_metadata(model).get("base", "")
     yield ModelDiskInfo(
         size=_size(model),
         training_folder_size=sum(map(_size, training_folder(model).glob("[!.]*"))),
         source_names=names,
         samples=tuple(load_samples(model)),
+        base=known_base(base_identity),
     )
 
 
@@ -128,9 +136,3 @@ def describe_export(model: Path) -> Steps[str]:
     from engine.library.vocabulary import describe_vocabulary
 
     yield describe_vocabulary(model)
-
-
-def download_base(base: str) -> Steps[Transfer]:
-    from engine.bases.download import download
-
-    yield from download(base)

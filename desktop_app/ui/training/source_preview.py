@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
-from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
+from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTableView, QWidget
 
 from desktop_app.core.formatting import format_count
 from desktop_app.core.training.sources import Entry, LoadedSources, SourceLoader
@@ -73,6 +73,8 @@ class _SourceTableModel(QAbstractTableModel):
 
 
 class SourcePreview(QWidget):
+    """The picker places `encoding` and `cleaning_notes` among its text options."""
+
     def __init__(self, loader: SourceLoader) -> None:
         super().__init__()
         self._loader = loader
@@ -97,11 +99,15 @@ class SourcePreview(QWidget):
             self.table,
             row(self.add_files_button, self.add_folder_button, STRETCH, self.remove_button),
         )
-        text = column(self.excerpt, self.cleaning_notes, row(self.column, self.encoding))
-        layout = row(files, text, spacing=14)
+        layout = row(files, column(self.excerpt, self.column), spacing=14)
         layout.setStretch(0, 4)
         layout.setStretch(1, 5)
         self.setLayout(layout)
+        # On a short screen it gives way, or the dialog's other parts would be squashed.
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.setMinimumHeight(self.fontMetrics().height() * 6)
+        for view in (self.table, self.excerpt):
+            view.setMinimumHeight(1)
         self.remove_button.clicked.connect(self._remove)
         self.encoding.activated.connect(self._choose_encoding)
         self.column.activated.connect(self._choose_column)
