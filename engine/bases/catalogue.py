@@ -182,3 +182,9 @@ BASES = {
 def family_of(title: str) -> str:
     """Return the family of the base that a model's record names, or "" if it has none."""
     return next((base.family for base in BASES.values() if base.title == title), "")
+
+
+def can_lend_voice(title: str) -> bool:
+    """Say whether the large base can write for a model of this base. Its own has no need."""
+    large = BASES[LARGE_BASE]
+    return family_of(title) == large.family and title != large.title

@@ -6,7 +6,7 @@ from typing import TypedDict
 import msgspec
 from safetensors import safe_open
 
-from engine.bases.catalogue import BASES, LARGE_BASE, family_of
+from engine.bases.catalogue import can_lend_voice
 from engine.library.record import read_record
 from engine.storage.header import reading
 from engine.text.tokenizer import Tokenizer, is_short_token, restore_tokenizer
@@ -31,10 +31,8 @@ def describe_vocabulary(model: Path) -> str:
     opening = "An export holds no copy of your text, and no name of a file or folder."
     if base := read_record(model).base:
         shown = f"{opening} Its weights show which words your text favours. {_RECITING}"
-        large = BASES[LARGE_BASE]
-        if family_of(base) != large.family or base == large.title:
-            return shown
-        return f"{shown} It holds the small model, {base}, without the large writer."
+        small = f"An export holds the small model, {base}, and not the large writer."
+        return f"{small}\n\n{shown}" if can_lend_voice(base) else shown
     with reading(model), safe_open(model, "numpy") as file:
         tokenizer = decode_tokenizer(file.get_tensor("tokenizer").tobytes())
     words = {spelling.decode(errors="ignore").strip() for spelling in tokenizer.token_bytes}

@@ -9,7 +9,13 @@ import numpy as np
 from engine.events import Loading
 from engine.writing.constraints import Grammar, GrammarGuard
 from engine.writing.corpus_index import CorpusIndex
-from engine.writing.processors import CopyGuard, LogitProcessor, PhrasePenalty, ProcessorChain
+from engine.writing.processors import (
+    CopyGuard,
+    LogitBias,
+    LogitProcessor,
+    PhrasePenalty,
+    ProcessorChain,
+)
 from engine.writing.prompt_cache import PREFILL_CHUNK, PromptCache
 from engine.writing.sampling import Logits, Sampler
 from engine.writing.stopping import OutputBuffer, StopCondition
@@ -23,14 +29,15 @@ from engine.writing.vocabulary import Detokenizer
 
 
 @dataclass(frozen=True)
-class Bans:
-    """What may not be written."""
+class Steering:
+    """What the training text has to say about each token."""
 
     grammar: Grammar = field(default_factory=Grammar)
-    copies_of: CorpusIndex | None = None
+    avoided: CorpusIndex | None = None  # Not to be copied from.
+    logit_bias: Logits | None = None
 
 
-NO_BANS = Bans()
+NO_STEERING = Steering()
 
 
 class Continuation:
@@ -164,7 +171,7 @@ def generate(
     stop_conditions: Sequence[StopCondition],
     *,
     rows: int = 1,
-    bans: Bans = NO_BANS,
+    steering: Steering = NO_STEERING,
 ) -> Generator[list[Continuation] | Loading, None, None]:
     """Sample continuations of a prompt until all have stopped.
 
@@ -175,7 +182,7 @@ def generate(
 
     def make_guard(healing: HealingOption | None) -> GrammarGuard:
         skip_bytes = healing.prompt_bytes if healing else 0
-        return GrammarGuard(bans.grammar, prompt, token_bytes, skip_bytes)
+        return GrammarGuard(steering.grammar, prompt, token_bytes, skip_bytes)
 
     tokens = prompt_cache.encode_prompt(prompt, deterministic=is_seeded)
     tokens, options = take_back(tokens, prompt_cache.vocabulary)
@@ -186,8 +193,8 @@ def generate(
     continuations = []
     for index, healing in enumerate(_choose_healing(options, prompt_cache, tokens, sampler, rows)):
         detokenizer = Detokenizer(token_bytes, healing.prompt_bytes if healing else 0)
-        processor = _make_processor(tokens, token_bytes, healing, penalty, bans.copies_of)
-        if bans.grammar:
+        processor = _make_processor(tokens, token_bytes, healing, penalty, steering)
+        if steering.grammar:
             processor = ProcessorChain([make_guard(healing), processor])
         continuations.append(Continuation(tokens, detokenizer, processor, stop_conditions, index))
     decoder = BatchDecoder(prompt_cache, continuations)
@@ -226,15 +233,17 @@ def _make_processor(
     token_bytes: list[bytes],
     healing: HealingOption | None,
     penalty: float,
-    avoided: CorpusIndex | None,
+    steering: Steering,
 ) -> LogitProcessor:
     """Compose the logit processors of one continuation."""
     processors: list[LogitProcessor] = []
     if penalty > 1:
         processors.append(PhrasePenalty(prompt, token_bytes, penalty))
-    if avoided:
+    if steering.logit_bias is not None:
+        processors.append(LogitBias(steering.logit_bias))
+    if steering.avoided:
         skip_bytes = healing.prompt_bytes if healing else 0
-        processors.append(CopyGuard(avoided, token_bytes, skip_bytes))
+        processors.append(CopyGuard(steering.avoided, token_bytes, skip_bytes))
     # A chain of one would only add calls to every token.
     processor = processors[0] if len(processors) == 1 else ProcessorChain(processors)
     return TokenHealing(healing, then=processor) if healing else processor

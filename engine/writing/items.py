@@ -7,7 +7,7 @@ from threading import Event
 from engine.events import Loading, Notice, Piece, Searching
 from engine.settings import WritingSettings
 from engine.text.corpus import EOS
-from engine.writing.decoder import Bans, Continuation, generate
+from engine.writing.decoder import Continuation, Steering, generate
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
 from engine.writing.stopping import MaxLength, MaxSilence, StopCondition, StopString
@@ -28,7 +28,7 @@ def write_items(
     *,
     known: Container[str],
     longest_known: int | None,
-    bans: Bans,
+    steering: Steering,
     stop: Event,
 ) -> Generator[Piece | Searching | Notice, None, int]:
     """Yield distinct items whose keys are not `known`, and return how many tokens they took."""
@@ -46,7 +46,9 @@ def write_items(
     misses = 0
     while misses < _MAX_MISSES:
         rows = min(prompt_cache.batch_size(max_length), 2 * (settings.count - len(found)) + misses)
-        steps = generate(prompt_cache, EOS + prompt, sampler, conditions, rows=rows, bans=bans)
+        steps = generate(
+            prompt_cache, EOS + prompt, sampler, conditions, rows=rows, steering=steering
+        )
         # Rows are taken in order. In the order of stopping, short items would be favoured.
         waiting: deque[Continuation] = deque()
         for step in steps:

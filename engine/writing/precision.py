@@ -21,6 +21,7 @@ LARGE_PARAMETERS = 450_000_000  # A laptop cannot hold more as float32.
 _UNQUANTISED = "float32"
 _MIN_WEIGHTS = 1_000_000  # Fewer stay in the processor's cache, and gain nothing.
 _BENCHMARKED_WEIGHTS = 12_000_000
+_TIMED_ROWS = 1, 3  # One text, and suggestions. A kernel can be good at the first alone.
 _CALIBRATION_TEXTS = (
     "The rain had stopped by morning, and nobody in the village could say where the old boat had"
     ' gone.\n\n"Did you see it?" she asked. "It was here in 1908, I am sure!"',
@@ -51,7 +52,7 @@ def choose_kernel(config: GPTConfig) -> Kernel | None:
     if config.active_weights < _MIN_WEIGHTS or not fits_kernels:
         return None
     magnitude = round(math.log2(config.active_weights))
-    name = f"writing, width {config.hidden_size}, 2^{magnitude} weights"
+    name = f"decoding, width {config.hidden_size}, 2^{magnitude} weights"
     choices = [*KERNELS] if config.num_parameters > LARGE_PARAMETERS else [_UNQUANTISED, *KERNELS]
     return KERNELS.get(cached_benchmark(name, CPU, choices, lambda: _fastest(config, choices)))
 
@@ -95,6 +96,11 @@ def _token_seconds(config: GPTConfig, kernel: str) -> float:
             return math.inf
         if not error < 0.1 * expected.norm():
             return math.inf
-    cache = StaticKVCache(config, 1, model.tokens.weight)
-    seconds = best_seconds(lambda: model.next_logits(ids[None, :1], cache), CPU)
+    caches = {rows: StaticKVCache(config, rows, model.tokens.weight) for rows in _TIMED_ROWS}
+
+    def decode() -> None:
+        for rows, cache in caches.items():
+            model.next_logits(ids[:rows, None], cache)
+
+    seconds = best_seconds(decode, CPU)
     return WORTHWHILE * seconds if kernel == _UNQUANTISED else seconds

@@ -66,6 +66,25 @@ class ProcessorChain(LogitProcessor):
             processor.rollback(state)
 
 
+class LogitBias(LogitProcessor):
+    """Adds the same to the logits at every position."""
+
+    def __init__(self, bias: Logits) -> None:
+        self._bias = bias
+
+    def process_logits(self, logits: Logits) -> None:
+        logits += self._bias
+
+    def advance(self, token: int) -> None:
+        pass
+
+    def snapshot(self) -> None:
+        pass
+
+    def rollback(self, snapshot: None) -> None:
+        pass
+
+
 class PhrasePenalty(LogitProcessor):
     """Penalises a token that would go on repeating an earlier phrase, for each word so far.
 

@@ -6,7 +6,7 @@ from threading import Event
 
 from engine.events import Loading, Piece, Searching
 from engine.settings import WritingSettings
-from engine.writing.decoder import Bans, Continuation, generate
+from engine.writing.decoder import Continuation, Steering, generate
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
 from engine.writing.stopping import longest_text, prose_conditions
@@ -19,7 +19,7 @@ def write_prose(
     prompt: str,
     settings: WritingSettings,
     *,
-    bans: Bans,
+    steering: Steering,
     stop: Event,
 ) -> Generator[Piece | Searching, None, int]:
     """Stream `settings.count` continuations, and return how many tokens they took."""
@@ -31,7 +31,7 @@ def write_prose(
         if stop.is_set():
             break
         rows = min(batch_size, settings.count - first)
-        steps = generate(prompt_cache, prompt, sampler, conditions, rows=rows, bans=bans)
+        steps = generate(prompt_cache, prompt, sampler, conditions, rows=rows, steering=steering)
         with closing(steps):
             for step in steps:
                 if isinstance(step, Loading):

@@ -8,7 +8,7 @@ from engine.settings import WritingSettings
 from engine.text.corpus import EOS, Form
 from engine.text.tokenizer import Tokenizer
 from engine.writing.constraints import Grammar
-from engine.writing.decoder import Bans, generate
+from engine.writing.decoder import Steering, generate
 from engine.writing.language_model import GPTLanguageModel
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
@@ -43,12 +43,12 @@ def write_sample(model: GPT, tokenizer: Tokenizer, form: Form, prompt: str = "")
 def _continue(prompt_cache: PromptCache, prompt: str, steps_left: int) -> str:
     """Return the prompt and what follows. Each item starts afresh, as it did in training."""
     sampler = Sampler(WritingSettings(seed=0))
-    bans = Bans(Grammar(alphabet=prompt_cache.vocabulary.alphabet))
+    steering = Steering(Grammar(alphabet=prompt_cache.vocabulary.alphabet))
     text = prompt
     while steps_left and len(text) <= _MAX_LENGTH:
         item_end = StopString(EOS)
         conditions: list[StopCondition] = [item_end, MaxLength(_MAX_LENGTH - len(text))]
-        steps = generate(prompt_cache, prompt, sampler, conditions, bans=bans)
+        steps = generate(prompt_cache, prompt, sampler, conditions, steering=steering)
         for step in islice((step for step in steps if isinstance(step, list)), steps_left):
             steps_left -= 1
             for continuation in step:

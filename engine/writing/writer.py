@@ -13,9 +13,8 @@ from engine.library.record import read_record
 from engine.settings import WritingSettings
 from engine.text.corpus import EOS
 from engine.threads import set_thread_count
-from engine.writing.constraints import Grammar
 from engine.writing.copy_detector import CopyDetector
-from engine.writing.decoder import Bans
+from engine.writing.decoder import Steering
 from engine.writing.items import write_items
 from engine.writing.model_loader import ModelLoader
 from engine.writing.prose import write_prose
@@ -90,7 +89,7 @@ class Writer:
         yield from self.loader.load(settings.voice)
         if self._is_prose:
             prompt = self._with_preamble(prompt.replace(EOS, ""))
-            self._grammar("", settings)  # Its first use reads the training text.
+            self._steering("", settings)  # Its first use reads the training text.
             steps = self.loader.activate(settings.voice).prompt_cache.warm(prompt)
             yield from self._taking_turns(steps, replace(settings, seed=None))
 
@@ -103,7 +102,7 @@ class Writer:
         prompt = self._with_preamble(prompt) if self._is_prose else EOS + prompt
         temperature = max(settings.temperature, _MIN_ALTERNATIVES_TEMPERATURE)
         search = self.loader.activate(settings.voice).word_search
-        steps = search.run(prompt, written, temperature, self._grammar(prompt, settings))
+        steps = search.run(prompt, written, temperature, self._steering(prompt, settings).grammar)
         yield from self._taking_turns(steps, replace(settings, seed=None))
 
     def _generate(
@@ -111,26 +110,25 @@ class Writer:
     ) -> Generator[WritingEvent, None, int]:
         """Start on prose or on a list, whichever the model learned."""
         prompt_cache = self.loader.activate(settings.voice).prompt_cache
-        text = self._text
-        bans = Bans(self._grammar(prompt, settings), text.index if settings.avoid_copying else None)
+        steering = self._steering(prompt, settings)
         if not self._is_prose:
             return write_items(
                 prompt_cache,
                 prompt,
                 settings,
-                known=text.item_keys,
-                longest_known=text.longest_item,
-                bans=bans,
+                known=self._text.item_keys,
+                longest_known=self._text.longest_item,
+                steering=steering,
                 stop=stop,
             )
         if settings.min_p is None and not self.record.base:
             settings = replace(settings, min_p=_SCRATCH_MIN_P)
         prompt = self._with_preamble(prompt)
-        return write_prose(prompt_cache, prompt, settings, bans=bans, stop=stop)
+        return write_prose(prompt_cache, prompt, settings, steering=steering, stop=stop)
 
-    def _grammar(self, prompt: str, settings: WritingSettings) -> Grammar:
-        alphabet = self.loader.activate(settings.voice).prompt_cache.vocabulary.alphabet
-        return self._text.grammar(prompt, alphabet=alphabet, new_words=settings.new_words)
+    def _steering(self, prompt: str, settings: WritingSettings) -> Steering:
+        vocabulary = self.loader.activate(settings.voice).prompt_cache.vocabulary
+        return self._text.steering(prompt, settings, vocabulary)
 
     def _with_preamble(self, prompt: str) -> str:
         """Put a passage of the training text before a prompt that is too short for a base."""

@@ -6,12 +6,11 @@ import os
 import random
 import re
 import tempfile
-import time
 from pathlib import Path
 from statistics import fmean, median
 
 from engine.bases.catalogue import LARGE_BASE, SMALL_BASE
-from engine.events import Copied, Piece, Written
+from engine.events import Copied, Piece
 from engine.settings import WritingSettings
 from tests.benchmarks.product import report, train, understudy
 from tests.benchmarks.voice_gap import SAMPLE_SIZE, VoiceGap, units
@@ -71,14 +70,20 @@ def benchmark_author(model: Path, training: Path, test: Path, options) -> list[d
     small = understudy("score", model, test, "--json").result["bits_per_byte"]
     large = understudy("score", model, test, "--json", "--with", LARGE_BASE).result["bits_per_byte"]
     print(f"{training.name}: {small:.4f} bits per byte, and {large:.4f} with the large base")
-    report("The large writer's score, under the small one's (%)", 100 - 100 * large / small, 14, True)
+    report(
+        "The large writer's score, under the small one's (%)", 100 - 100 * large / small, 14, True
+    )
     whole_test = held_out_file(training).read_text("utf-8")
     gap = VoiceGap(training.read_text("utf-8"), whole_test)
     writers = {name: Writer(model, "cpu", with_base=base) for name, base in WRITERS.items()}
     for name, writer in writers.items():
         samples = [measure_voice(writer, gap, 100 * run) for run in range(options.runs)]
         gaps, shares = zip(*samples, strict=True)
-        report(f"Voice gap, {name}: {' '.join(f'{each:.2f}' for each in gaps)}", fmean(gaps), GAP_TARGETS[name])
+        report(
+            f"Voice gap, {name}: {' '.join(f'{each:.2f}' for each in gaps)}",
+            fmean(gaps),
+            GAP_TARGETS[name],
+        )
         report(f"Copied, {name} (%)", 100 * fmean(shares), 2)
     return reading_sheet(writers, whole_test) if options.sheet else []
 

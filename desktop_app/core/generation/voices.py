@@ -6,21 +6,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from desktop_app.core.bases.downloads import large_base
 from desktop_app.core.bases.large_writer import LargeWriterChoice
 from desktop_app.core.library.controller import LibraryController
 from desktop_app.core.preferences import Preference
-from engine.bases.catalogue import LARGE_BASE, family_of
+from engine.bases.catalogue import LARGE_BASE, can_lend_voice, family_of
 
 if TYPE_CHECKING:
     from engine.library.record import Record
     from engine.library.shelf import SavedModel
-
-
-def can_lend_voice(record: Record) -> bool:
-    """Whether the large base can write for a model. One that was tuned from it has no need."""
-    large = large_base()
-    return family_of(record.base) == large.family and record.base != large.title
 
 
 def _can_blend(record: Record, other: Record) -> bool:
@@ -44,7 +37,7 @@ class Voices(QObject):
 
     def base_for(self, record: Record) -> str | None:
         """Return the base that writes in a model's voice, or None if the model itself writes."""
-        return LARGE_BASE if can_lend_voice(record) and self._large_writer.is_in_use else None
+        return LARGE_BASE if can_lend_voice(record.base) and self._large_writer.is_in_use else None
 
     def candidates(self, record: Record) -> list[SavedModel]:
         """Return the other models that this one can be blended with, in order of name."""

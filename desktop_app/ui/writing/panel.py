@@ -6,7 +6,6 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QScrollArea, QSlider, QSpinBox
 
 from desktop_app.core.generation.model_cache import GenerationOptions
-from desktop_app.core.generation.voices import can_lend_voice
 from desktop_app.core.preferences import Preference
 from desktop_app.core.state import AppState
 from desktop_app.ui.actions import ActionId, Actions
@@ -29,6 +28,7 @@ from desktop_app.ui.writing.sampling_options import SamplingForm
 from desktop_app.ui.writing.voice_options import VoiceOptions
 from desktop_app.ui.writing.writer_choice import WriterChoice
 from desktop_app.ui.writing.writer_status import WriterStatus
+from engine.bases.catalogue import can_lend_voice
 
 EXTENT_LABELS = {
     "sentence": "A sentence",
@@ -150,7 +150,7 @@ class WritingPanel(QScrollArea):
         is_list = record is not None and record.form != "text"
         is_tuned = record is not None and bool(record.base)
         self.advanced.show_rows_for(is_list=is_list, is_tuned=is_tuned)
-        self.writer_choice.setVisible(record is not None and can_lend_voice(record))
+        self.writer_choice.setVisible(record is not None and can_lend_voice(record.base))
         self.voice.setVisible(is_tuned)
         self._prose_options.setVisible(not is_list)
         self._list_options.setVisible(is_list)
