@@ -26,6 +26,7 @@ from engine.text.reading import read_verbatim
 from engine.text.tokenizer import Tokenizer, Tokens
 from engine.writing.language_model import LanguageModel
 from engine.writing.prompt_cache import chunk_around
+from engine.writing.training_text import TrainingText
 from engine.writing.voices import load_voices
 
 _TOKENS_AT_ONCE = 2048
@@ -137,7 +138,7 @@ def score_file(
     if with_base is not None or len(records) > 1 or voice != 1:
         require_voices(records)
         configure_cpu()
-        voices = run_to_end(load_voices(list(records), with_base))
+        voices = run_to_end(load_voices(list(records), with_base, TrainingText(records)))
         voices.mixture.strength = voice
         _require_enough(text, voices.tokenizer, path)
         return score_with(voices.mixture, voices.tokenizer, text, as_lines=as_lines)

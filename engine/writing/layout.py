@@ -8,16 +8,18 @@ _SPACE = re.compile(r"\s+")
 _GAP = re.compile(r"(?<=\S)(?! \S)\s+(?=\S)")  # Between two words, unless it is just a space.
 _LONG_LINE_END = re.compile(r"\n(?<=[^\n]{45}\n)")  # Shorter ones are headings and greetings.
 _WRAP = re.compile(_LONG_LINE_END.pattern + r"(?<=(?:[^\W_]|[,; ])\n)")
+_STAR = "\n*"
 _HABIT_SHARE = 0.04  # Of a text's line ends. A rarer gap is an exception, and not its layout.
 _WRAPPED_SHARE = 0.2  # Of its long lines.
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What an author puts between words, and whether a long line may end in mid-sentence."""
+    """What an author puts between words, and what their lines may end and start with."""
 
     gaps: frozenset[str] = frozenset()
-    wraps: bool = False
+    wraps: bool = False  # A long line may end in mid-sentence.
+    has_stars: bool = False  # A line may start with *, as a scene break or a bullet does.
 
     @classmethod
     def of(cls, text: str) -> "Layout":
@@ -25,18 +27,22 @@ class Layout:
         line_ends = sum(count for gap, count in counts.items() if "\n" in gap)
         gaps = {gap for gap, count in counts.items() if count >= _HABIT_SHARE * line_ends}
         exceptions = max(1, _WRAPPED_SHARE * len(_LONG_LINE_END.findall(text)))
-        return cls(frozenset(gaps), wraps=len(_WRAP.findall(text)) > exceptions)
+        wraps = len(_WRAP.findall(text)) > exceptions
+        return cls(frozenset(gaps), wraps, has_stars=_STAR in text)
 
     @property
     def has_lines(self) -> bool:
         return any("\n" in gap for gap in self.gaps)
 
     def __or__(self, other: "Layout") -> "Layout":
-        return Layout(self.gaps | other.gaps, self.wraps or other.wraps)
+        wraps = self.wraps or other.wraps
+        return Layout(self.gaps | other.gaps, wraps, self.has_stars or other.has_stars)
 
     def allows(self, before: str, added: str) -> bool:
         text = before + added
         if not self.wraps and _WRAP.search(text, len(before)):
+            return False
+        if not self.has_stars and _STAR in before[-1:] + added:
             return False
         for match in _SPACE.finditer(text, len(before.rstrip())):
             gap = match[0]

@@ -17,6 +17,7 @@ from engine.writing.language_model import GPTLanguageModel, LanguageModel
 from engine.writing.mixture import Mixture
 from engine.writing.precision import LARGE_PARAMETERS, quantise_if_faster
 from engine.writing.prompt_cache import PromptCache
+from engine.writing.training_text import TrainingText
 from engine.writing.voices import Voices, load_voices
 
 _MIN_GPU_PARAMETERS = 20_000_000  # Below this, launching kernels outweighs running them.
@@ -40,10 +41,11 @@ class ModelLoader:
     """
 
     def __init__(
-        self, records: dict[Path, Record], device: str, with_base: str | None, *, excerpt: str
+        self, records: dict[Path, Record], device: str, with_base: str | None, text: TrainingText
     ) -> None:
         self._records = records
         self._with_base = with_base
+        self._text = text
         self._is_always_mixed = with_base is not None or len(records) > 1
         self._ready: dict[bool, ReadyModel] = {}  # By whether its voice is adjustable.
         self._loading: dict[bool, Generator[Loading, None, Voices]] = {}
@@ -61,7 +63,7 @@ class ModelLoader:
             self._bases = bases_in_memory()  # So that the writer that has them can be dropped.
             return
         loaded = load_model(path, choice.device)
-        self.gpt = quantise_if_faster(loaded.model, loaded.tokenizer, excerpt)
+        self.gpt = quantise_if_faster(loaded.model, loaded.tokenizer, text.excerpt)
         self._ready[False] = ReadyModel(GPTLanguageModel(self.gpt), loaded.tokenizer)
 
     def load(self, strength: float) -> Iterator[Loading]:
@@ -71,7 +73,7 @@ class ModelLoader:
             if is_adjustable not in self._loading:
                 require_voices(self._records)
                 self._loading[is_adjustable] = load_voices(
-                    list(self._records), self._with_base, is_adjustable=is_adjustable
+                    list(self._records), self._with_base, self._text, is_adjustable=is_adjustable
                 )
             steps = self._loading.pop(is_adjustable)  # If it fails, the next call starts anew.
             try:

@@ -1,5 +1,7 @@
 """What a model's training text tells writing: what is a copy, and what its author would not do."""
 
+import random
+import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +24,16 @@ from engine.writing.sampling import Logits
 from engine.writing.vocabulary import Vocabulary
 
 _EXCERPT_BYTES = 600
+_EXAMPLE_ITEMS = 30
+_SCENES = 4
+_SCENE_CHARACTERS = 200
+_SCENE_BREAK = "\n\n* * *\n\n"
+# From the start of a line to the end of a sentence.
+_SCENE = re.compile(
+    rf"\n(\S.{{{_SCENE_CHARACTERS // 2},{_SCENE_CHARACTERS}}}"
+    r"(?:(?<!Mr)(?<!Mrs)[.!?][\"'”’]?(?=\s)|[。！？]”?))",
+    re.DOTALL,
+)
 _LEXICON_BYTES = 4_000_000
 _HABIT_BYTES = 200_000
 _SAMPLE_PARTS = 8
@@ -48,6 +60,24 @@ class TrainingText:
         self.index = CorpusIndex(corpora)
         middle = len(self.index.data) // 2
         self.excerpt = self.index.text(middle, middle + _EXCERPT_BYTES)
+
+    def preamble(self, seed: int) -> str:
+        """Draw short scenes from all over the text. One alone would drag its people and plot in."""
+        generator = random.Random(seed)
+        scenes = []
+        for number in range(_SCENES):
+            start = int(len(self.index.data) * (number + generator.random()) / _SCENES)
+            around = self.index.text(start, start + 20 * _SCENE_CHARACTERS)
+            found = _SCENE.search(around)
+            words = around[:_SCENE_CHARACTERS].partition(" ")[2].rpartition(" ")[0]
+            scenes.append(found[1] if found else words)
+        return "".join(scene + _SCENE_BREAK for scene in dict.fromkeys(scenes)).lstrip()
+
+    def example_items(self) -> str:
+        """Take a few items from all over a list, and put EOS before each."""
+        items = self.index.data.split(EOS.encode())
+        spread = filter(None, items[:: len(items) // _EXAMPLE_ITEMS + 1])
+        return "".join(EOS + item.decode(errors="ignore") for item in spread)
 
     @cached_property
     def item_keys(self) -> set[str]:

@@ -13,12 +13,14 @@ from engine.storage.header import reading
 from engine.text.corpus import EOS
 from engine.text.tokenizer import Tokenizer
 from engine.writing.base_loader import LoadedBase, convert_base, load_base
+from engine.writing.few_shot import show_examples
 from engine.writing.language_model import GPTLanguageModel
 from engine.writing.mixture import Expert, Mixture
+from engine.writing.training_text import TrainingText
 
 # What a voice of strength 1 weighs in another base than its own.
 LENT_PROSE_WEIGHT = 0.8
-_LENT_LIST_WEIGHT = 1.0  # Less would leave some of the web page that a base expects to start.
+LENT_LIST_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Voices:
 
 
 def load_voices(
-    paths: Sequence[Path], with_base: str | None, *, is_adjustable: bool = True
+    paths: Sequence[Path], with_base: str | None, text: TrainingText, *, is_adjustable: bool = True
 ) -> Generator[Loading, None, Voices]:
     """Load tuned models and the base that writes for them, which by default is the first's own.
 
@@ -56,23 +58,33 @@ def load_voices(
     if any(base.tokenizer.token_bytes != tokenizer.token_bytes for base in bases.values()):
         raise UnderstudyError("These models cannot be mixed, because their bases' tokens differ.")
     is_list = files[0].record.form != "text"
-    lent_weight = _LENT_LIST_WEIGHT if is_list else LENT_PROSE_WEIGHT
-    experts = [
-        _expert(
-            base,
-            adapters.get(identity, []),
-            base_weight=float(identity == writing),
-            voice_weight=(1 if identity == writing else lent_weight) / len(files),
-            is_adjustable=is_adjustable,
-        )
-        for identity, base in bases.items()
-    ]
     if is_list:
         tokenizer = tokenizer.with_alphabet(EOS.encode())
+    experts = []
+    if is_list and writing not in adapters:
+        # A small base is so lost without tuning that the difference says little. So the two are a
+        # product of experts.
+        large = GPTLanguageModel(bases[writing].model)
+        prompted = yield from show_examples(large, tokenizer, text.example_items())
+        experts.append(Expert(prompted, weights=[1], slopes=[-LENT_LIST_WEIGHT]))
+        for identity, voices in adapters.items():
+            slopes = [LENT_LIST_WEIGHT / len(files)] * len(voices)
+            experts.append(_expert(bases[identity], voices, [0] * len(voices), slopes))
+    else:
+        for identity, base in bases.items():
+            experts.append(
+                _proxy_expert(
+                    base,
+                    adapters.get(identity, []),
+                    base_weight=float(identity == writing),
+                    voice_weight=(1 if identity == writing else LENT_PROSE_WEIGHT) / len(files),
+                    is_adjustable=is_adjustable,
+                )
+            )
     return Voices(Mixture(experts), tokenizer, list(bases.values()))
 
 
-def _expert(
+def _proxy_expert(
     base: LoadedBase,
     voices: list[StateDict],
     *,
@@ -86,5 +98,11 @@ def _expert(
     slopes = [-voice_weight * len(voices)] + [voice_weight] * len(voices)
     if not is_adjustable and base_weight + slopes[0] == 0:
         del sets[0], weights[0], slopes[0]
+    return _expert(base, sets, weights, slopes)
+
+
+def _expert(
+    base: LoadedBase, sets: list[StateDict], weights: list[float], slopes: list[float]
+) -> Expert:
     model = GPTLanguageModel(with_adapters(base.model, sets), rows=len(sets))
     return Expert(model, weights, slopes)

@@ -1,5 +1,6 @@
 """Writing with a saved model: the entry point of this package."""
 
+import secrets
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -17,6 +18,7 @@ from engine.writing.copy_detector import CopyDetector
 from engine.writing.decoder import Steering
 from engine.writing.items import write_items
 from engine.writing.model_loader import ModelLoader
+from engine.writing.precision import LARGE_PARAMETERS
 from engine.writing.prose import write_prose
 from engine.writing.training_text import TrainingText
 
@@ -26,6 +28,7 @@ R = TypeVar("R")
 _SCRATCH_MIN_P = 0.1  # A small model's unlikely tokens make little sense.
 _MIN_ALTERNATIVES_TEMPERATURE = 0.3
 _SHORT_PROMPT = 12  # Characters.
+_SHORT_PROMPT_FOR_LARGE = 300  # Its voice is only lent, so it strays more easily.
 _DEFAULT_SETTINGS = WritingSettings()
 
 
@@ -48,11 +51,10 @@ class Writer:
         self.record = records[path]
         self._is_prose = self.record.form == "text"
         self._text = TrainingText(records)
-        self.loader = ModelLoader(records, device, with_base, excerpt=self._text.excerpt)
-        self._preamble = ""
-        if self.record.base:  # With next to nothing to go on, it would start a web page.
-            whole_lines = self._text.excerpt.rsplit("\n", 1)[0].strip()
-            self._preamble = (whole_lines or "* * *") + "\n\n"
+        self.loader = ModelLoader(records, device, with_base, self._text)
+        self._preamble_seed = secrets.randbits(32)  # Of the next `write`, so that `warm` can tell.
+        is_large = with_base is not None or self.record.parameters > LARGE_PARAMETERS
+        self._short_prompt = _SHORT_PROMPT_FOR_LARGE if is_large else _SHORT_PROMPT
 
     def write(
         self,
@@ -88,7 +90,7 @@ class Writer:
         """Load the model and prefill a prompt ahead of time, so that writing starts at once."""
         yield from self.loader.load(settings.voice)
         if self._is_prose:
-            prompt = self._with_preamble(prompt.replace(EOS, ""))
+            prompt = self._with_preamble(prompt.replace(EOS, ""), settings)
             self._steering("", settings)  # Its first use reads the training text.
             steps = self.loader.activate(settings.voice).prompt_cache.warm(prompt)
             yield from self._taking_turns(steps, replace(settings, seed=None))
@@ -99,7 +101,7 @@ class Writer:
         """Find words that could follow, each with its leading space. `written` is among them."""
         yield from self.loader.load(settings.voice)
         prompt = prompt.replace(EOS, "")
-        prompt = self._with_preamble(prompt) if self._is_prose else EOS + prompt
+        prompt = self._with_preamble(prompt, settings) if self._is_prose else EOS + prompt
         temperature = max(settings.temperature, _MIN_ALTERNATIVES_TEMPERATURE)
         search = self.loader.activate(settings.voice).word_search
         steps = search.run(prompt, written, temperature, self._steering(prompt, settings).grammar)
@@ -123,17 +125,19 @@ class Writer:
             )
         if settings.min_p is None and not self.record.base:
             settings = replace(settings, min_p=_SCRATCH_MIN_P)
-        prompt = self._with_preamble(prompt)
+        prompt = self._with_preamble(prompt, settings)
+        self._preamble_seed += 1
         return write_prose(prompt_cache, prompt, settings, steering=steering, stop=stop)
 
     def _steering(self, prompt: str, settings: WritingSettings) -> Steering:
         vocabulary = self.loader.activate(settings.voice).prompt_cache.vocabulary
         return self._text.steering(prompt, settings, vocabulary)
 
-    def _with_preamble(self, prompt: str) -> str:
-        """Put a passage of the training text before a prompt that is too short for a base."""
-        if self._preamble and len(prompt.strip()) < _SHORT_PROMPT:
-            return self._preamble + prompt.lstrip()
+    def _with_preamble(self, prompt: str, settings: WritingSettings) -> str:
+        """Put some training text before a prompt from which a base would start a web page."""
+        if self.record.base and len(prompt.strip()) < self._short_prompt:
+            seed = self._preamble_seed if settings.seed is None else settings.seed
+            return self._text.preamble(seed) + prompt.lstrip()
         return prompt
 
     def _taking_turns(

@@ -61,6 +61,40 @@ def test_tune_export_import_and_write(result, understudy, prose_file, tiny_base,
     assert "cannot be checked" in understudy("write", "Sent", "--length", 5)[2]
 
 
+def test_write_and_score_with_a_base_a_voice_and_a_blend(result, prose_file, tiny_base):
+    for seed, name in enumerate("AB"):
+        result(
+            "train", prose_file, "--name", name, "--base", tiny_base, "--steps", 9, "--seed", seed
+        )
+    prose_file.write_bytes(prose_file.read_bytes()[:900])
+    mixtures = [(), ("--with", tiny_base, "--voice", 0), ("--voice", 3), ("--blend", "B")]
+    scores = {result("score", "A", prose_file, *each)["bits_per_byte"] for each in mixtures}
+    texts = {result("write", "A", "--seed", 0, *each)["texts"][0] for each in mixtures}
+    assert len(scores) == len(texts) == 4
+    [base] = result("bases")
+    assert sorted(base["models"]) == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("Manual", "--with", "smollm2-1.7b"), "trained from scratch"),
+        (("Tuned", "--with", "smollm2-1.7b"), "has other tokens"),
+        (("Tuned", "--with", "smollm2-1.7b", "--voice", 9), "between 0 and 3"),
+        (("Tuned", "--with", "smollm2-1.7b", "--blend", "Nobody"), "no model"),
+    ],
+)
+def test_a_mistake_about_voices_is_found_before_any_download(
+    understudy, model_name, prose_file, tiny_base, arguments, message, monkeypatch
+):
+    understudy("train", prose_file, "--name", "Tuned", "--base", tiny_base, "--steps", 1)
+    monkeypatch.setattr("desktop_app.cli.voices.download", None)
+    model, *options = arguments
+    for command in ("write", model), ("score", model, prose_file):
+        status, output, errors = understudy(*command, *options)
+        assert (status, output) == (1, "") and message in errors
+
+
 def test_copied_spans_count_code_points(result, tmp_path):
     line = "Naïve 🙂 sailors always said that the old boat would come home by itself.\n"
     file = tmp_path / "refrain.txt"

@@ -111,6 +111,7 @@ def test_alternatives_never_change_the_word_before():
         ("with a spoon.\n\n", "\n", False),
         ("with a spoon.\n\n", " The", False),
         ("with a spoon.\n\n", "The", True),
+        ("with a spoon.\n\n", "* * *", False),
         ("with a spoon.\n\n\n\n", "The", True),
         ("with a spoon.\t", "The", True),
         ("with a spoon.\t", " The", False),

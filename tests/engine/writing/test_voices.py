@@ -15,6 +15,7 @@ from engine.errors import UnderstudyError
 from engine.events import Alternatives, Loading, Piece, Written
 from engine.library.export import export
 from engine.library.model_file import load_model
+from engine.library.record import read_record
 from engine.library.shelf import Library
 from engine.model.quantisation import KERNELS
 from engine.settings import TrainingSettings, WritingSettings
@@ -23,7 +24,9 @@ from engine.text.corpus import EOS, Corpus
 from engine.training.run import train
 from engine.training.scoring import score_file
 from engine.writing import base_loader, model_loader
-from engine.writing.voices import LENT_PROSE_WEIGHT, load_voices
+from engine.writing.prompt_cache import PromptCache
+from engine.writing.training_text import TrainingText
+from engine.writing.voices import LENT_LIST_WEIGHT, LENT_PROSE_WEIGHT, load_voices
 from engine.writing.writer import Writer
 from tests.conftest import PROSE
 from tests.references import is_supported
@@ -70,7 +73,8 @@ def logits(model, ids=IDS):
 
 
 def mixed(paths, with_base=None, strength=1.0):
-    mixture = run_to_end(load_voices(paths, with_base)).mixture
+    training_text = TrainingText({path: read_record(path) for path in paths})
+    mixture = run_to_end(load_voices(paths, with_base, training_text)).mixture
     mixture.strength = strength
     return np.concatenate([mixture.forward([IDS[:1]])[0], mixture.forward([IDS[1:]])[0]])
 
@@ -206,6 +210,43 @@ def test_suggestions_alternatives_and_lists_work_through_a_large_base(tune, larg
     events = lister.write("", WritingSettings(count=5, seed=0))
     items = {event.text for event in events if isinstance(event, Piece)}
     assert len(items) == 5 and not items & set(known)
+
+
+def test_a_large_base_reads_a_list_as_lines_after_some_examples(tune, large):
+    known = sorted(set(PROSE.split()))
+    corpus = Corpus((EOS.join(known) + EOS).encode(), "lines", (("words.txt", 0),), len(known))
+    path = tune("List", corpus)
+    training_text = TrainingText({path: read_record(path)})
+    voices = run_to_end(load_voices([path], large, training_text))
+    encode = voices.tokenizer.encode
+    item = encode(EOS + "object").tolist()
+    [line_end] = encode("\n").tolist()
+    examples = encode(training_text.example_items())[-32:].tolist()
+    lines = [line_end if token == item[0] else token for token in examples + item]
+    model, _ = build_base(*ensure_base(install_base(large)))
+    prompted = logits(model, lines)[32:]
+    prompted[:, item[0]] = prompted[:, line_end]
+    tuned = logits(load_model(path).model, item)
+    expected = (1 - LENT_LIST_WEIGHT) * prompted + LENT_LIST_WEIGHT * tuned
+    found = voices.mixture.fork(2).forward([item, item])[1]
+    assert (found[:, line_end] < found.max(1) - 10).all()
+    found[:, line_end] = expected[:, line_end]
+    np.testing.assert_allclose(found, expected, atol=2e-4)
+
+
+def test_a_large_base_reads_scenes_of_the_text_before_a_short_prompt(tune, large, monkeypatch):
+    writer = Writer(tune("Voice"), with_base=large)
+    prompts = []
+    monkeypatch.setattr(
+        PromptCache, "warm", lambda _, prompt: (prompts.append(prompt) for _ in ".")
+    )
+    list(writer.warm("The next morning", WritingSettings(seed=0)))
+    list(writer.warm(PROSE[:400]))
+    *scenes, prompt = prompts[0].split("\n\n* * *\n\n")
+    assert len(set(scenes)) == 4 and all(len(each) > 99 and each in PROSE for each in scenes)
+    assert (prompt, prompts[1]) == ("The next morning", PROSE[:400])
+    list(writer.warm("The next morning", WritingSettings(seed=1)))
+    assert prompts[2] != prompts[0]
 
 
 def test_the_score_is_that_of_the_mixture(tune, tiny_base, large, prose_file):
