@@ -11,7 +11,7 @@ from engine.errors import UnderstudyError
 from engine.text.corpus import EOS, Corpus
 
 # Together they make a fifth of English prose, and almost none of any other language.
-_ENGLISH = frozenset(["the", "and", "of", "that", "with", "you", "it", "his", "her", "she", "have", "this", "not", "but", "they"])
+_ENGLISH = re.compile(r"the|and|of|that|with|you|it|his|her|she|have|this|not|but|they")
 _LETTER = re.compile(r"[^\W\d_]")
 _LATIN = re.compile("[a-z\u00df-\u024f]")
 _CYRILLIC = re.compile("[\u0430-\u045f]")
@@ -40,7 +40,7 @@ def _ranked(corpus: Corpus) -> list[Start]:
         is_short = corpus.data.count(EOS.encode()) < _LONG_LIST
         return [Start.QUICK] if is_short and latin > most_letters else []
     words = sample.split()
-    if sum(word in _ENGLISH for word in words) > 0.07 * len(words):
+    if sum(bool(_ENGLISH.fullmatch(word)) for word in words) > 0.07 * len(words):
         return [Start.BEST, Start.QUICK]
     return [Start.BEST] if latin + len(_CYRILLIC.findall(sample)) > most_letters else []
 

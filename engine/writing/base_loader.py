@@ -24,11 +24,17 @@ from engine.steps import map_steps
 from engine.storage.header import DamagedFileError, reading
 from engine.storage.tensor_file import TensorFileWriter, stream_tensors
 from engine.text.pretrained_tokenizer import PretrainedTokenizer
-from engine.writing.precision import calibration_tokens, choose_kernel, quantise_if_faster
+from engine.writing.precision import (
+    LARGE_PARAMETERS,
+    calibration_tokens,
+    choose_kernel,
+    quantise_if_faster,
+)
 
 # Roughly how far a base's first use has come at the end of each stage. Quantising is the rest.
 _STORED = 0.2
 _VERIFIED = 0.25
+_LARGE_CONTEXT = 768  # Each token of the 1.7B's takes 0.4 MB, in the prompt cache and in its fork.
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,8 @@ def _load_stored(base: BaseRef) -> Generator[Loading, None, LoadedBase]:
     with open_base(base.identity, base.title) as stored:
         config = stored.config
         tokenizer = stored.tokenizer
+    if config.num_parameters > LARGE_PARAMETERS and config.position_type == "rope":
+        config = replace(config, context_length=min(config.context_length, _LARGE_CONTEXT))
     yield Loading("loading", 0)
     kernel = choose_kernel(config)
     if kernel is None:

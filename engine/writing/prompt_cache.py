@@ -10,7 +10,7 @@ from engine.writing.vocabulary import Vocabulary
 PREFILL_CHUNK = 64  # Tokens read at once, between which other work gets its turn.
 _CHARACTERS_PER_TOKEN = 12  # Seldom more, so nothing earlier in a prompt is inside the context.
 _FEWEST_CHARACTERS_PER_TOKEN = 3
-_BATCH_BYTES = 400e6  # For the KV cache of what one batch writes.
+_BATCH_BYTES = 300e6  # For the KV cache of what one batch writes.
 _MAX_BATCH_SIZE = 512
 _ANCHOR_TOKENS = 8  # By these, the start of the cached tokens is found again in a prompt.
 

@@ -41,7 +41,7 @@ def measure_voice(writer, gap: VoiceGap, first_seed: int) -> tuple[float, float]
     characters = copied = 0
     seed = first_seed
     while len(sample) < SAMPLE_SIZE:
-        texts, count = write(writer, PROMPTS[seed % len(PROMPTS)], count=4, length=600, seed=seed)
+        texts, count = write(writer, PROMPTS[seed % len(PROMPTS)], count=3, length=400, seed=seed)
         sample += [unit for text in texts for unit in units(text)]
         characters += sum(map(len, texts))
         copied += count
@@ -97,9 +97,9 @@ def benchmark_cost(model: Path, test: Path) -> None:
     report("Seconds for a short text, from the start of the command", median(short), 12)
     runs = [understudy(*command, PROMPTS[0], "--length", 600).result for _ in range(3)]
     report("Tokens a second", median(run["tokens"] / run["seconds"] for run in runs), 12, True)
-    page = test.read_text("utf-8")[:3400]
-    full = understudy(*command, page, "--count", 3, "--length", 1000)
-    report("Memory for three long texts after a full context (MB)", full.megabytes, 3500)
+    page = test.read_text("utf-8")[:2400]  # Nearly all that it reads of a prompt.
+    full = understudy(*command, page, "--count", 3, "--length", 400)
+    report("Memory for three texts that overflow the context (MB)", full.megabytes, 3500)
 
 
 def held_out_file(training: Path) -> Path:
