@@ -71,6 +71,8 @@ class AppState(QObject):
         self.library.first_listed.connect(self._import_engine)
         self.library.first_listed.connect(self.large_writer.offer_to_resume)
         self.base_storage.about_to_remove.connect(self._unload_model)
+        # The run needs the writer's memory, and the lock of any conversion that it has paused.
+        self.training.about_to_tune_large_base.connect(self._unload_model)
 
     def stop_writing(self) -> None:
         """Stop whatever the loaded model is doing for the user, and any loading for it."""

@@ -30,7 +30,7 @@ from engine.model.lora import set_precision
 from engine.model.weights import resize_embeddings
 from engine.probe import FLOAT32, choose_device, choose_precision, measure_throughput
 from engine.settings import DEFAULT_SECONDS, TrainingSettings
-from engine.steps import map_steps
+from engine.steps import run_to_end
 from engine.storage.header import new_model_id
 from engine.text.corpus import Corpus
 from engine.text.legacy_split import with_held_out
@@ -69,7 +69,13 @@ def train(
         precision = _precision(device, settings.steps)
         budget = _budget(settings, device, precision)
         split = _split([corpus])
-        base = None if settings.base is None else (yield from _store_base(settings.base))
+        base = None
+        if settings.base is not None:
+            for _ in store_base(settings.base):
+                yield Progress(0.0, budget.seconds or 0.0, 0)
+                if stop and stop.is_set():
+                    return
+            base = run_to_end(store_base(settings.base))  # It is stored now, so this is at once.
         recipe = _recipe(base, settings, device)
         model, tokenizer = recipe.new_model(split, budget, seed)
         set_precision(model, precision)
@@ -212,10 +218,6 @@ def _choose_device(settings: TrainingSettings) -> Generator[Notice, None, torch.
     choice = choose_device(settings.device)
     yield from map(Notice, choice.fallbacks)
     return choice.device
-
-
-def _store_base(name: str) -> Generator[Progress, None, BaseRef]:
-    return map_steps(store_base(name), lambda _: Progress(0.0, 0.0, 0))
 
 
 def _split(corpora: list[Corpus]) -> Split:

@@ -1,7 +1,5 @@
 """What a model's training text tells writing: what is a copy, and what its author would not do."""
 
-import random
-import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -25,15 +23,6 @@ from engine.writing.vocabulary import Vocabulary
 
 _EXCERPT_BYTES = 600
 _EXAMPLE_ITEMS = 30
-_SCENES = 4
-_SCENE_CHARACTERS = 200
-_SCENE_BREAK = "\n\n* * *\n\n"
-# From the start of a line to the end of a sentence.
-_SCENE = re.compile(
-    rf"\n(\S.{{{_SCENE_CHARACTERS // 2},{_SCENE_CHARACTERS}}}"
-    r"(?:(?<!Mr)(?<!Mrs)[.!?][\"'”’]?(?=\s)|[。！？]”?))",
-    re.DOTALL,
-)
 _LEXICON_BYTES = 4_000_000
 _HABIT_BYTES = 200_000
 _SAMPLE_PARTS = 8
@@ -60,18 +49,6 @@ class TrainingText:
         self.index = CorpusIndex(corpora)
         middle = len(self.index.data) // 2
         self.excerpt = self.index.text(middle, middle + _EXCERPT_BYTES)
-
-    def preamble(self, seed: int) -> str:
-        """Draw short scenes from all over the text. One alone would drag its people and plot in."""
-        generator = random.Random(seed)
-        scenes = []
-        for number in range(_SCENES):
-            start = int(len(self.index.data) * (number + generator.random()) / _SCENES)
-            around = self.index.text(start, start + 20 * _SCENE_CHARACTERS)
-            found = _SCENE.search(around)
-            words = around[:_SCENE_CHARACTERS].partition(" ")[2].rpartition(" ")[0]
-            scenes.append(found[1] if found else words)
-        return "".join(scene + _SCENE_BREAK for scene in dict.fromkeys(scenes)).lstrip()
 
     def example_items(self) -> str:
         """Take a few items from all over a list, and put EOS before each."""
@@ -140,5 +117,8 @@ class TrainingText:
         if len(data) > size:
             starts = range(0, len(data), len(data) // _SAMPLE_PARTS + 1)
             parts = [data[start : start + size // _SAMPLE_PARTS] for start in starts]
-            data = b" ".join(part.partition(b" ")[2].rpartition(b" ")[0] for part in parts)
+            words = (
+                part.split(maxsplit=1)[-1].rsplit(maxsplit=1)[0] for part in parts if part.strip()
+            )
+            data = b" ".join(words)
         return data.decode(errors="ignore")

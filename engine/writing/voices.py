@@ -13,7 +13,7 @@ from engine.storage.header import reading
 from engine.text.corpus import EOS
 from engine.text.tokenizer import Tokenizer
 from engine.writing.base_loader import LoadedBase, convert_base, load_base
-from engine.writing.few_shot import show_examples
+from engine.writing.few_shot import FewShotListModel, show_examples
 from engine.writing.language_model import GPTLanguageModel
 from engine.writing.mixture import Expert, Mixture
 from engine.writing.training_text import TrainingText
@@ -21,6 +21,8 @@ from engine.writing.training_text import TrainingText
 # What a voice of strength 1 weighs in another base than its own.
 LENT_PROSE_WEIGHT = 0.8
 LENT_LIST_WEIGHT = 0.5
+
+AdaptersByBase = dict[str, list[StateDict]]  # Each voice's, under its base's identity.
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def load_voices(
     """
     files = [ModelFile.read(path) for path in paths]
     bases: dict[str, LoadedBase] = {}
-    adapters: dict[str, list[StateDict]] = {}
+    adapters: AdaptersByBase = {}
     for path, file in zip(paths, files, strict=True):
         assert file.base
         identity = file.base.identity
@@ -60,45 +62,44 @@ def load_voices(
     is_list = files[0].record.form != "text"
     if is_list:
         tokenizer = tokenizer.with_alphabet(EOS.encode())
-    experts = []
     if is_list and writing not in adapters:
-        # A small base is so lost without tuning that the difference says little. So the two are a
-        # product of experts.
         large = GPTLanguageModel(bases[writing].model)
         prompted = yield from show_examples(large, tokenizer, text.example_items())
-        experts.append(Expert(prompted, weights=[1], slopes=[-LENT_LIST_WEIGHT]))
-        for identity, voices in adapters.items():
-            slopes = [LENT_LIST_WEIGHT / len(files)] * len(voices)
-            experts.append(_expert(bases[identity], voices, [0] * len(voices), slopes))
+        experts = _product_of_experts(prompted, bases, adapters)
     else:
-        for identity, base in bases.items():
-            experts.append(
-                _proxy_expert(
-                    base,
-                    adapters.get(identity, []),
-                    base_weight=float(identity == writing),
-                    voice_weight=(1 if identity == writing else LENT_PROSE_WEIGHT) / len(files),
-                    is_adjustable=is_adjustable,
-                )
-            )
+        experts = _proxy_tuning(writing, bases, adapters, is_adjustable=is_adjustable)
     return Voices(Mixture(experts), tokenizer, list(bases.values()))
 
 
-def _proxy_expert(
-    base: LoadedBase,
-    voices: list[StateDict],
-    *,
-    base_weight: float,
-    voice_weight: float,
-    is_adjustable: bool,
-) -> Expert:
-    """Make `base_weight * base + strength * voice_weight * sum(voice - base)`."""
-    sets: list[StateDict] = [{}, *voices]
-    weights = [base_weight] + [0.0] * len(voices)
-    slopes = [-voice_weight * len(voices)] + [voice_weight] * len(voices)
-    if not is_adjustable and base_weight + slopes[0] == 0:
-        del sets[0], weights[0], slopes[0]
-    return _expert(base, sets, weights, slopes)
+def _proxy_tuning(
+    writing: str, bases: dict[str, LoadedBase], adapters: AdaptersByBase, *, is_adjustable: bool
+) -> list[Expert]:
+    """Add the mean of `tuned - untouched` to the base that writes."""
+    count = sum(map(len, adapters.values()))
+    experts = []
+    for identity, base in bases.items():
+        voices = adapters.get(identity, [])
+        slope = (1 if identity == writing else LENT_PROSE_WEIGHT) / count
+        sets = [{}, *voices]
+        weights = [float(identity == writing)] + [0.0] * len(voices)
+        slopes = [-slope * len(voices)] + [slope] * len(voices)
+        first = 0 if is_adjustable or weights[0] + slopes[0] else 1
+        experts.append(_expert(base, sets[first:], weights[first:], slopes[first:]))
+    return experts
+
+
+def _product_of_experts(
+    prompted: FewShotListModel, bases: dict[str, LoadedBase], adapters: AdaptersByBase
+) -> list[Expert]:
+    """Move from the large base towards the tuned models, for a list.
+
+    Untouched, a small base is so lost there that the difference from it would say little.
+    """
+    slope = LENT_LIST_WEIGHT / sum(map(len, adapters.values()))
+    experts = [Expert(prompted, weights=[1], slopes=[-LENT_LIST_WEIGHT])]
+    for identity, voices in adapters.items():
+        experts.append(_expert(bases[identity], voices, [0] * len(voices), [slope] * len(voices)))
+    return experts
 
 
 def _expert(

@@ -18,6 +18,7 @@ from engine.writing.copy_detector import CopyDetector
 from engine.writing.decoder import Steering
 from engine.writing.items import write_items
 from engine.writing.model_loader import ModelLoader
+from engine.writing.preamble import draw_preamble
 from engine.writing.precision import LARGE_PARAMETERS
 from engine.writing.prose import write_prose
 from engine.writing.training_text import TrainingText
@@ -137,7 +138,7 @@ class Writer:
         """Put some training text before a prompt from which a base would start a web page."""
         if self.record.base and len(prompt.strip()) < self._short_prompt:
             seed = self._preamble_seed if settings.seed is None else settings.seed
-            return self._text.preamble(seed) + prompt.lstrip()
+            return draw_preamble(self._text.index, seed) + prompt.lstrip()
         return prompt
 
     def _taking_turns(

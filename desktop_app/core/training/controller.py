@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, Signal
 from desktop_app.core.library.controller import LibraryController
 from desktop_app.core.notifications import Notifications, Response, Topic
 from desktop_app.core.worker import Job, Lane, Steps, Worker
+from engine.bases.catalogue import LARGE_BASE
 from engine.events import Notice, Progress, Trained, TrainingEvent
 from engine.settings import TrainingSettings
 from engine.text.corpus import Corpus
@@ -39,6 +40,7 @@ class TrainingPhase(Enum):
 
 
 class TrainingController(QObject):
+    about_to_tune_large_base = Signal()
     started = Signal(str)  # With the model's name.
     event_received = Signal(object)  # A TrainingEvent.
     changed = Signal()  # The phase.
@@ -87,6 +89,8 @@ class TrainingController(QObject):
         self._notifications.dismiss_all(Topic.TRAINING_NOTICE)
         self._notifications.dismiss(Topic.TRAINING_FAILED)
         self._notifications.dismiss(Topic.INTERRUPTED_RUN, subject=request.name)
+        if request.settings.base == LARGE_BASE:
+            self.about_to_tune_large_base.emit()
         self.result = None
         self._is_quiet = request.is_quiet
         self._stop.clear()
