@@ -62,4 +62,4 @@ def test_a_list_ends_its_items_with_the_token_after_the_vocabulary(qwen):
     writer = Writer(trained.path)
     events = writer.write("", WritingSettings(count=3, seed=0, longest_item=200))
     assert sum(isinstance(event, Piece) for event in events) == 3
-    assert writer.model.config.item_end_id == 500
+    assert writer.loader.gpt.config.item_end_id == 500

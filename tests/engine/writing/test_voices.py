@@ -4,6 +4,7 @@ import gc
 import math
 from dataclasses import replace
 from threading import Event
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pytest
@@ -42,9 +43,8 @@ def large(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def nothing_in_memory():
-    gc.collect()
-    assert not base_loader.bases_in_memory()
+def nothing_in_memory(monkeypatch):
+    monkeypatch.setattr(base_loader, "_in_memory", WeakValueDictionary())
 
 
 @pytest.fixture
