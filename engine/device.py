@@ -40,11 +40,21 @@ def configure_cpu() -> None:
     torch.set_num_threads(torch.get_num_threads())  # The count belongs to each thread.
     set_thread_count()
     torch.set_flush_denormal(True)  # Tiny probabilities would slow every product they enter.
-    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
-        # glibc hands large blocks back at once, so every step would fault its activations in.
-        libc = ctypes.CDLL(None)
+    if libc := _glibc():
+        # It hands large blocks back at once, so every step would fault its activations in.
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+def release_free_memory() -> None:
+    """Hand back the gaps that earlier work has left in the heap, before or after a large load."""
+    if libc := _glibc():
+        libc.malloc_trim(0)
+
+
+def _glibc() -> ctypes.CDLL | None:
+    is_glibc = sys.platform == "linux" and platform.libc_ver()[0] == "glibc"
+    return ctypes.CDLL(None) if is_glibc else None
 
 
 def best_seconds(work: Callable[[], object], device: torch.device) -> float:

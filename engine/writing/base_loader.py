@@ -13,7 +13,7 @@ from engine.bases.catalogue import quantised_path, stored_path
 from engine.bases.locks import hold_base
 from engine.bases.names import known_base
 from engine.bases.store import BaseRef, build_base, ensure_base, open_base, store_base
-from engine.device import CPU, require_memory
+from engine.device import CPU, release_free_memory, require_memory
 from engine.events import Loading
 from engine.files import atomic_write
 from engine.model.config import GPTConfig
@@ -117,6 +117,9 @@ def _write_quantised(base: BaseRef, path: Path) -> Generator[float, None, None]:
 
 
 def _read_quantised(path: Path, config: GPTConfig, kernel: Kernel) -> Generator[Loading, None, GPT]:
+    release_free_memory()
     with reading(path):
         steps = load_quantised(config, stream_tensors(path), kernel)
-        return (yield from map_steps(steps, partial(Loading, "loading")))
+        model = yield from map_steps(steps, partial(Loading, "loading"))
+    release_free_memory()
+    return model

@@ -8,7 +8,8 @@ _SPACE = re.compile(r"\s+")
 _GAP = re.compile(r"(?<=\S)(?! \S)\s+(?=\S)")  # Between two words, unless it is just a space.
 _LONG_LINE_END = re.compile(r"\n(?<=[^\n]{45}\n)")  # Shorter ones are headings and greetings.
 _WRAP = re.compile(_LONG_LINE_END.pattern + r"(?<=(?:[^\W_]|[,; ])\n)")
-_STAR = "\n*"
+_OPENER = re.compile(r"\n([^\w\s\0]|[\d_])")
+_OPENER_SHARE = 0.01
 _HABIT_SHARE = 0.04  # Of a text's line ends. A rarer gap is an exception, and not its layout.
 _WRAPPED_SHARE = 0.2  # Of its long lines.
 
@@ -19,7 +20,7 @@ class Layout:
 
     gaps: frozenset[str] = frozenset()
     wraps: bool = False  # A long line may end in mid-sentence.
-    has_stars: bool = False  # A line may start with *, as a scene break or a bullet does.
+    openers: frozenset[str] = frozenset()  # What a line may start with, besides a letter.
 
     @classmethod
     def of(cls, text: str) -> "Layout":
@@ -28,7 +29,9 @@ class Layout:
         gaps = {gap for gap, count in counts.items() if count >= _HABIT_SHARE * line_ends}
         exceptions = max(1, _WRAPPED_SHARE * len(_LONG_LINE_END.findall(text)))
         wraps = len(_WRAP.findall(text)) > exceptions
-        return cls(frozenset(gaps), wraps, has_stars=_STAR in text)
+        starts = Counter(map(_kind, _OPENER.findall(text)))
+        openers = {kind for kind, count in starts.items() if count >= _OPENER_SHARE * line_ends}
+        return cls(frozenset(gaps), wraps, frozenset(openers))
 
     @property
     def has_lines(self) -> bool:
@@ -36,13 +39,13 @@ class Layout:
 
     def __or__(self, other: "Layout") -> "Layout":
         wraps = self.wraps or other.wraps
-        return Layout(self.gaps | other.gaps, wraps, self.has_stars or other.has_stars)
+        return Layout(self.gaps | other.gaps, wraps, self.openers | other.openers)
 
     def allows(self, before: str, added: str) -> bool:
         text = before + added
         if not self.wraps and _WRAP.search(text, len(before)):
             return False
-        if not self.has_stars and _STAR in before[-1:] + added:
+        if any(_kind(each) not in self.openers for each in _OPENER.findall(before[-1:] + added)):
             return False
         for match in _SPACE.finditer(text, len(before.rstrip())):
             gap = match[0]
@@ -56,4 +59,8 @@ class Layout:
         return True
 
 
-USUAL_LAYOUT = Layout(frozenset(("\n", "\n\n")))
+USUAL_LAYOUT = Layout(gaps=frozenset(("\n", "\n\n")), openers=frozenset("\"'“‘«—-("))
+
+
+def _kind(character: str) -> str:
+    return "0" if character.isdigit() else character

@@ -112,6 +112,7 @@ def test_alternatives_never_change_the_word_before():
         ("with a spoon.\n\n", " The", False),
         ("with a spoon.\n\n", "The", True),
         ("with a spoon.\n\n", "* * *", False),
+        ("with a spoon.\n\n", "1 ¤ 2", False),
         ("with a spoon.\n\n\n\n", "The", True),
         ("with a spoon.\t", "The", True),
         ("with a spoon.\t", " The", False),
@@ -123,6 +124,11 @@ def test_alternatives_never_change_the_word_before():
 )
 def test_the_layout_of_unwrapped_prose(before, added, is_allowed):
     assert Layout.of(UNWRAPPED).allows(before, added) == is_allowed
+
+
+def test_a_line_may_start_as_the_authors_often_do():
+    layout = Layout.of(UNWRAPPED + "\n\n“Who?”\n\n24th July" * 3)
+    assert [layout.allows("spoon.\n\n", each) for each in "“7É*|"] == [True] * 3 + [False] * 2
 
 
 def test_verse_may_break_a_long_line():

@@ -262,7 +262,7 @@ def test_the_score_is_that_of_the_mixture(tune, tiny_base, large, prose_file):
     model, _ = build_base(*ensure_base(install_base(large)))
     chances = torch.tensor(logits(model, ids[:-1])).log_softmax(-1)[range(len(ids) - 1), ids[1:]]
     silent = score_file(path, prose_file, with_base=large, voice=0)
-    assert silent.bits_per_byte == pytest.approx(-chances.sum() / math.log(2) / 80, rel=1e-4)
+    assert silent.bits_per_byte == pytest.approx(-float(chances.sum()) / math.log(2) / 80, rel=1e-4)
 
 
 def test_what_cannot_be_mixed_is_refused(tune, large, model_name, tmp_path):
