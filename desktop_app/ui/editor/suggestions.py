@@ -27,6 +27,7 @@ class SuggestionCard(QFrame):
         self.view = named(QPlainTextEdit(readOnly=True, placeholderText="…"), "Its text")
         self.view.setFont(book_font(self.font().pointSizeF() * 1.1))
         self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.view.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
         self.view.viewport().setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.view.document().setDocumentMargin(0)
