@@ -66,7 +66,7 @@ def test_it_tunes_a_local_base(app, book):
     tuned = app.json("train", book, "--name", "Tuned", "--base", base, "--steps", 30)
     assert tuned["bits_per_byte"] < untuned["bits_per_byte"]
     assert_it_writes_and_travels(app, "Tuned", book)
-    assert "writing" in (app.data / "precision.json").read_text("utf-8")
+    assert "decoding" in (app.data / "precision.json").read_text("utf-8")
 
 
 def test_it_can_try_a_download(app, book):
