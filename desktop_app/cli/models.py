@@ -18,8 +18,9 @@ from engine.text.reading import read_verbatim
 
 def score(options: Namespace) -> None:
     path = Library().find(options.model)
-    WritingSettings(voice=options.voice)  # Both are checked before a download.
-    read_verbatim(options.file)
+    WritingSettings(voice=options.voice)  # It checks the range.
+    if options.with_base is not None:
+        read_verbatim(options.file)  # A bad file is refused before a download.
     blend = prepare_voices(path, options)
 
     from engine.training.scoring import score_file

@@ -196,10 +196,15 @@ def open_base(identity: str, title: str = "") -> AbstractContextManager[BaseRead
     return closing(BaseReader(identity, title or (known.title if known else identity)))
 
 
+def unconverted_download(identity: str) -> BaseInfo | None:
+    """Return the base, if it has been downloaded and is yet to be stored."""
+    known = known_base(identity)
+    return known if known and known.is_downloaded and not stored_path(identity).exists() else None
+
+
 def ensure_base(base: BaseRef) -> tuple[GPTConfig, dict[str, Tensor]]:
     """Read a base, and mend the store: convert a waiting download, or set a damaged file aside."""
-    known = known_base(base.identity)
-    if known and known.is_downloaded and not stored_path(base.identity).exists():
+    if known := unconverted_download(base.identity):
         run_to_end(_convert(known.folder, base))
     with open_base(base.identity, base.title) as reader:
         return reader.config, reader.read_all()

@@ -73,7 +73,8 @@ def bits(
 ) -> NDArray[np.float64]:
     """Sum the labels' cost at each scale of the logits. A label is its token, or IGNORED."""
     logits = model(batch[:, :-1].clamp_min(0).to(model.device)).float()
-    nats = [_nats(logits * scale, labels[:, 1:].to(model.device)) for scale in scales]
+    targets = labels[:, 1:].to(model.device)
+    nats = [_nats(logits * scale, targets) for scale in scales]
     return np.array(torch.stack(nats).tolist()) / math.log(2)
 
 

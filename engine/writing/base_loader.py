@@ -9,10 +9,16 @@ from weakref import WeakValueDictionary
 
 import torch
 
-from engine.bases.catalogue import quantised_path, stored_path
+from engine.bases.catalogue import quantised_path
 from engine.bases.locks import hold_base
-from engine.bases.names import known_base
-from engine.bases.store import BaseRef, build_base, ensure_base, open_base, store_base
+from engine.bases.store import (
+    BaseRef,
+    build_base,
+    ensure_base,
+    open_base,
+    store_base,
+    unconverted_download,
+)
 from engine.device import CPU, release_free_memory, require_memory
 from engine.events import Loading
 from engine.files import atomic_write
@@ -69,8 +75,7 @@ def convert_base(name: str) -> Generator[Loading, None, BaseRef]:
 
 
 def _load_stored(base: BaseRef) -> Generator[Loading, None, LoadedBase]:
-    known = known_base(base.identity)
-    if known and not stored_path(base.identity).exists() and known.is_downloaded:
+    if known := unconverted_download(base.identity):
         yield from convert_base(known.repository)
     with open_base(base.identity, base.title) as stored:
         config = stored.config

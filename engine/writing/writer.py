@@ -82,7 +82,7 @@ class Writer:
                 return
         events = self._generate(prompt.replace(EOS, ""), settings, stop)
         start = time.perf_counter()
-        token_count = yield from self._report_copies(self._taking_turns(events, settings))
+        token_count = yield from self._report_copies(self._with_settings_applied(events, settings))
         yield Written(token_count, time.perf_counter() - start)
 
     def warm(
@@ -94,7 +94,7 @@ class Writer:
             prompt = self._with_preamble(prompt.replace(EOS, ""), settings)
             self._steering("", settings)  # Its first use reads the training text.
             steps = self.loader.activate(settings.voice).prompt_cache.warm(prompt)
-            yield from self._taking_turns(steps, replace(settings, seed=None))
+            yield from self._with_settings_applied(steps, replace(settings, seed=None))
 
     def alternatives(
         self, prompt: str, written: str = "", settings: WritingSettings = _DEFAULT_SETTINGS
@@ -106,7 +106,7 @@ class Writer:
         temperature = max(settings.temperature, _MIN_ALTERNATIVES_TEMPERATURE)
         search = self.loader.activate(settings.voice).word_search
         steps = search.run(prompt, written, temperature, self._steering(prompt, settings).grammar)
-        yield from self._taking_turns(steps, replace(settings, seed=None))
+        yield from self._with_settings_applied(steps, replace(settings, seed=None))
 
     def _generate(
         self, prompt: str, settings: WritingSettings, stop: Event
@@ -141,7 +141,7 @@ class Writer:
             return draw_preamble(self._text.index, seed) + prompt.lstrip()
         return prompt
 
-    def _taking_turns(
+    def _with_settings_applied(
         self, steps: Generator[E, None, R], settings: WritingSettings
     ) -> Generator[E, None, R]:
         """Before each step, restore what other work may have changed during the pause."""
