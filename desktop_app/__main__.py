@@ -6,7 +6,7 @@ from pathlib import Path
 
 from desktop_app.interrupts import exit_on_interrupt
 
-COMMANDS = ("train", "write", "score", "read", "models", "bases", "export", "import")
+COMMANDS = ("train", "write", "score", "read", "models", "bases", "export", "import", "doctor")
 
 
 def wants_window(arguments: list[str]) -> bool:

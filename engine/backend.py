@@ -39,7 +39,7 @@ def silu_backward(gradient: Tensor, x: Tensor, *, out: Tensor) -> None:
     torch.ops.aten.silu_backward(gradient, x, grad_input=out)
 
 
-def scale_all(tensors: list[Tensor], factor: float) -> None:
+def scale_all(tensors: list[Tensor], factor: float | Tensor) -> None:
     torch._foreach_mul_(tensors, factor)
 
 
@@ -54,7 +54,7 @@ def fused_adamw(
     exp_avg_sqs: list[Tensor],
     step: Tensor,
     *,
-    lr: float,
+    lr: float | Tensor,
     betas: tuple[float, float],
     eps: float,
     weight_decay: float,

@@ -1,4 +1,4 @@
-"""A device's name and memory, and how work on it is timed. It knows nothing of models."""
+"""A device's name, memory and failures, and how work on it is timed. It knows no models."""
 
 import ctypes
 import os
@@ -7,13 +7,13 @@ import sys
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import cache
 
 import msgspec
 import psutil
 import torch
 
-from engine.errors import UnderstudyError
+from engine.cuda_graph import WARMUP_CALLS
+from engine.errors import DeviceError, UnderstudyError, summary
 from engine.files import atomic_write_bytes, data_directory
 from engine.settings import USABLE_MEMORY_SHARE
 from engine.threads import set_thread_count
@@ -25,8 +25,9 @@ _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 
 
-def is_available(device_type: str) -> bool:
-    return torch.get_device_module(device_type).is_available()
+def is_present(device_type: str) -> bool:
+    """Whether there is such a device. One whose driver is too old counts, and fails when used."""
+    return torch.get_device_module(device_type).device_count() > 0
 
 
 def device_name(device: torch.device) -> str:
@@ -47,7 +48,9 @@ def configure_cpu() -> None:
 
 
 def release_free_memory() -> None:
-    """Hand back the gaps that earlier work has left in the heap, before or after a large load."""
+    """Hand back what earlier work has left unused, in the heap and on a GPU."""
+    with suppress(RuntimeError):  # A GPU that has failed may refuse even this.
+        torch.accelerator.empty_cache()
     if libc := _glibc():
         libc.malloc_trim(0)
 
@@ -60,7 +63,8 @@ def _glibc() -> ctypes.CDLL | None:
 def best_seconds(work: Callable[[], object], device: torch.device) -> float:
     """Time the best of a few tries. The first compiles kernels, and any may be interrupted."""
     times: list[float] = []
-    while len(times) < 3 or (len(times) < 10 and sum(times) < 0.05):
+    min_tries = 3 if device == CPU else 3 + WARMUP_CALLS
+    while len(times) < min_tries or (len(times) < 10 and sum(times) < 0.05):
         start = time.perf_counter()
         work()
         torch.get_device_module(device).synchronize()
@@ -95,18 +99,26 @@ def _fingerprint(device: torch.device) -> str:
     return " ".join(parts)
 
 
-@cache
 def memory_bytes(device: torch.device) -> int:
+    """Return all of the computer's memory, since it can swap, or what is free of a GPU's."""
     if device.type == "cuda":
-        return torch.cuda.get_device_properties(device).total_memory
+        free, _ = torch.cuda.mem_get_info(device)
+        return free + torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
     return psutil.virtual_memory().total
 
 
+def usable_bytes(device: torch.device) -> float:
+    return USABLE_MEMORY_SHARE * memory_bytes(device)
+
+
 def require_memory(needed: int, device: torch.device, what: str) -> None:
-    if needed > USABLE_MEMORY_SHARE * memory_bytes(device):
-        raise UnderstudyError(
-            f"{what} needs about {needed / 1e9:,.1f} GB of memory, which is too much for this"
-            f" computer's {memory_bytes(device) / 1e9:,.1f} GB."
+    if needed > usable_bytes(device):
+        whose = "this computer's" if device == CPU else "the GPU's free"
+        raise DeviceError(
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, which is too much for {whose}"
+            f" {memory_bytes(device) / 1e9:,.1f} GB."
         )
 
 
@@ -116,3 +128,20 @@ def is_out_of_memory(error: BaseException) -> bool:
         return True
     phrases = "out of memory", "can't allocate memory", "not enough memory"
     return any(phrase in str(error) for phrase in phrases)
+
+
+def gpu_fault(error: Exception, device: torch.device) -> str:
+    """Say why work must move from a GPU to the CPU, or raise the error if that cannot help.
+
+    A driver can raise anything. A fault of our own is raised again on the CPU.
+    """
+    is_users = isinstance(error, UnderstudyError) and not isinstance(error, DeviceError)
+    if device == CPU or is_users:
+        raise error
+    if isinstance(error, DeviceError):
+        cause = str(error)
+    elif is_out_of_memory(error):
+        cause = "The GPU ran out of memory."
+    else:
+        cause = f"The GPU failed ({summary(error)})."
+    return f"{cause} The CPU is used instead."

@@ -18,7 +18,7 @@ _ADAM_EPS = 1e-10
 
 
 class Optimiser(Protocol):
-    def step(self, lr_scale: float, weight_decay: float) -> None: ...
+    def step(self, lr_scale: float | Tensor, weight_decay: float) -> None: ...
 
     def state_dict(self) -> dict[str, Tensor]:
         """Return the live tensors, so that copying into them restores the state."""
@@ -63,17 +63,18 @@ class Muon:
         }
 
     @torch.no_grad()
-    def step(self, lr_scale: float, weight_decay: float) -> None:
+    def step(self, lr_scale: float | Tensor, weight_decay: float) -> None:
         lr = self._lr * lr_scale
         for stack, momenta in self._stacks:
             matrices = list(stack.values())
             grads = torch.stack([_wide(grad) for grad in _grads(matrices)])
             momenta.lerp_(grads, 1 - _MUON_MOMENTUM)
             updates = orthogonalise(grads.lerp_(momenta, _MUON_MOMENTUM).to(self._dtype))
+            updates.mul_(lr)
             backend.scale_all(matrices, 1 - lr * weight_decay)
             for matrix, update in zip(matrices, updates, strict=True):
                 aspect_ratio = max(1.0, matrix.shape[0] / matrix.shape[1])
-                _wide(matrix).add_(update, alpha=-lr * aspect_ratio**0.5)
+                _wide(matrix).add_(update, alpha=-(aspect_ratio**0.5))
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class AdamW:
         }
 
     @torch.no_grad()
-    def step(self, lr_scale: float, weight_decay: float) -> None:
+    def step(self, lr_scale: float | Tensor, weight_decay: float) -> None:
         self._step += 1
         for group in self._groups:
             parameters = list(group.parameters.values())

@@ -2,33 +2,30 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from engine.device import (
-    CPU,
-    WORTHWHILE,
-    best_seconds,
-    cached_benchmark,
-    configure_cpu,
-    is_available,
-)
-from engine.errors import summary
+from engine.cuda_graph import GraphRunner
+from engine.device import CPU, WORTHWHILE, best_seconds, cached_benchmark, configure_cpu, is_present
 from engine.model.config import GPTConfig, preset_config
 from engine.model.gpt import GPT
 from engine.model.kernels import Precision
-from engine.optimiser import AdamW, Muon, ParamGroup
+from engine.model.weights import random_model
+from engine.self_test import self_test
 
 FLOAT32 = Precision()
 ONEDNN = Precision(onednn=True)
+BFLOAT16 = Precision(torch.bfloat16)
 PRECISIONS = {
     "float32": FLOAT32,
     "float32 through oneDNN": ONEDNN,
-    "bfloat16": Precision(torch.bfloat16),
+    "bfloat16": BFLOAT16,
 }
 _SEQ_LEN = 64
+
+_passed: set[tuple[torch.device, Precision]] = set()  # A failure may pass, so none is remembered.
 
 
 @dataclass(frozen=True)
@@ -52,55 +49,27 @@ class Throughput:
 def choose_device(wanted: str = "auto") -> DeviceChoice:
     """Pick the first device that is there and passes the self-test: CUDA, MPS, then the CPU."""
     configure_cpu()
+    torch.backends.cuda.enable_cudnn_sdp(False)  # It would build a plan for every new length.
     fallbacks = []
     for device_type in {"auto": ["cuda", "mps"], "cpu": []}.get(wanted, [wanted]):
         name = device_type.upper()
-        if not is_available(device_type):
+        if not is_present(device_type):
             if wanted != "auto":
                 fallbacks.append(f"This computer has no {name} device, so the CPU is used.")
-        elif fault := self_test(torch.device(device_type), FLOAT32):
+        elif fault := find_fault(torch.device(device_type), FLOAT32):
             fallbacks.append(f"The {name} device is not used, because {fault}.")
         else:
             return DeviceChoice(torch.device(device_type), tuple(fallbacks))
     return DeviceChoice(CPU, tuple(fallbacks))
 
 
-class _Outputs(NamedTuple):
-    logits: Tensor
-    gradient: Tensor
-    logits_with_another_last_token: Tensor
-
-
-def self_test(device: torch.device, precision: Precision) -> str | None:
-    """Compare a device at a precision with the CPU. Returns what is wrong, if anything."""
-    try:
-        found = _exercise(device, precision)
-    except Exception as error:  # A broken driver can raise anything.
-        return f"it failed a test calculation ({summary(error)})"
-    expected = _exercise(CPU, FLOAT32)
-    tolerance = 5e-3 if precision.dtype == torch.float32 else 0.1
-    for result, right in (found.logits, expected.logits), (found.gradient, expected.gradient):
-        if not (result - right).norm() <= tolerance * right.norm():
-            return "its results differ from the CPU's"
-    changed = found.logits_with_another_last_token
-    if not torch.allclose(found.logits[:, :-1], changed[:, :-1], atol=1e-4):
-        return "its attention sees future tokens"
+def find_fault(device: torch.device, precision: Precision) -> str | None:
+    """Run the self-test, unless it has been passed since the program started."""
+    if (device, precision) not in _passed:
+        if fault := self_test(device, precision):
+            return fault
+        _passed.add((device, precision))
     return None
-
-
-def _exercise(device: torch.device, precision: Precision) -> _Outputs:
-    model, ids = _probe_model(_probe_config(64), 2, device, precision)
-    model.loss(ids, ids).backward()
-    gradient = model.tokens.weight.grad
-    assert gradient is not None
-    parameters: dict[str, Tensor] = dict(model.named_parameters())
-    matrices = {name: each for name, each in parameters.items() if each.dim() == 2}
-    # At a rate of 0 these change nothing, unless their kernels are faulty.
-    Muon(matrices, lr=0, dtype=precision.dtype).step(lr_scale=0, weight_decay=0)
-    AdamW(ParamGroup(parameters, lr=0)).step(lr_scale=0, weight_decay=0)
-    changed = torch.cat([ids[:, :-1], ids[:, -1:] // 2 + 1], 1)
-    with torch.no_grad():
-        return _Outputs(model(ids).float().cpu(), gradient.cpu(), model(changed).float().cpu())
 
 
 def choose_precision(device: torch.device) -> Precision:
@@ -128,7 +97,7 @@ def _fastest_precision(device: torch.device) -> str:
         for name in ["float32", *rivals]
     }
     for name in sorted(rivals, key=steps.__getitem__):
-        if steps[name] < WORTHWHILE * steps["float32"] and not self_test(device, PRECISIONS[name]):
+        if steps[name] < WORTHWHILE * steps["float32"] and not find_fault(device, PRECISIONS[name]):
             return name
     return "float32"
 
@@ -136,7 +105,7 @@ def _fastest_precision(device: torch.device) -> str:
 def _matmul_seconds(device: torch.device, precision: Precision) -> float:
     if precision.onednn and not (device == CPU and torch.backends.mkldnn.is_available()):
         return math.inf
-    size = 384 if device == CPU else 4096
+    size = 384 if device == CPU else 2048
     x = torch.ones(size, size, device=device, dtype=precision.dtype)
     try:
         return best_seconds(lambda: precision.matmul(x, x), device)
@@ -158,7 +127,7 @@ def measure_throughput(device: torch.device, precision: Precision) -> Throughput
 
 def _workload(device: torch.device) -> tuple[GPTConfig, int]:
     """Return a model and a batch size that keep the device busy."""
-    return (_probe_config(128), 12) if device == CPU else (_probe_config(512), 256)
+    return (_probe_config(128), 12) if device == CPU else (_probe_config(512), 64)
 
 
 def _probe_config(hidden_size: int) -> GPTConfig:
@@ -172,19 +141,17 @@ def _probe_config(hidden_size: int) -> GPTConfig:
     )
 
 
-def _probe_model(
-    config: GPTConfig, batch_size: int, device: torch.device, precision: Precision
-) -> tuple[GPT, Tensor]:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
-        model = GPT(config)
-        ids = torch.randint(config.vocab_size, (batch_size, config.context_length))
-    model.precision = precision
-    return model.to(device), ids.to(device)
-
-
 def _step_seconds(
     config: GPTConfig, batch_size: int, device: torch.device, precision: Precision
 ) -> float:
-    model, ids = _probe_model(config, batch_size, device, precision)
-    return best_seconds(lambda: model.loss(ids, ids).backward(), device)
+    model = random_model(config).to(device).requires_grad_()
+    model.precision = precision
+    ids = torch.arange(batch_size * _SEQ_LEN).view(batch_size, -1) % config.vocab_size
+    runner = GraphRunner(device)
+    return best_seconds(lambda: runner.run(partial(_forward_and_backward, model), ids), device)
+
+
+def _forward_and_backward(model: GPT, ids: Tensor) -> Tensor:
+    loss = model.loss(ids, ids)
+    loss.backward()
+    return loss.detach()

@@ -41,6 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
     bases = commands.add_parser("bases", help="list the pretrained models on disk, or remove one")
     export = commands.add_parser("export", help="save a model for another computer or program")
     import_ = commands.add_parser("import", help="add a model file to the library")
+    commands.add_parser("doctor", help="test and time this computer's devices")
     train.add_argument("paths", nargs="*", type=Path, metavar="PATH")
     read.add_argument("paths", nargs="+", type=Path, metavar="PATH")
     for command in (write, score, export):

@@ -4,7 +4,7 @@ import errno
 import os
 import sys
 
-from desktop_app.cli import bases, models, reading, training, writing
+from desktop_app.cli import bases, doctor, models, reading, training, writing
 from desktop_app.cli.arguments import build_parser
 from desktop_app.cli.console import tell, use_utf8
 from desktop_app.interrupts import INTERRUPTED
@@ -20,6 +20,7 @@ COMMANDS = {
     "bases": bases.bases,
     "export": models.export,
     "import": models.import_model,
+    "doctor": doctor.doctor,
 }
 
 

@@ -32,6 +32,7 @@ def score(options: Namespace) -> None:
         with_base=options.with_base,
         blend=blend,
         voice=options.voice,
+        notify=tell,
     )
     if options.json:
         print_json(asdict(result))

@@ -68,6 +68,7 @@ class ActionId(StrEnum):
 
     SHOW_DATA_FOLDER = auto()
     OPEN_LOG = auto()
+    CHECK_COMPUTER = auto()
     ABOUT = auto()
 
 

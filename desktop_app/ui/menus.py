@@ -11,6 +11,7 @@ from desktop_app.core.document.recent import clear_recent_files, recent_files
 from desktop_app.core.state import AppState
 from desktop_app.core.training.controller import TrainingPhase
 from desktop_app.ui.actions import SEPARATOR, ActionId, Command, Key, MenuEntries
+from desktop_app.ui.doctor_dialog import DoctorDialog
 from desktop_app.ui.editor.copy_marks import CopyMarks
 from desktop_app.ui.editor.find_bar import FindBar
 from desktop_app.ui.editor.page import Page
@@ -257,10 +258,15 @@ def view_menu(page: Page) -> MenuEntries:
     ]
 
 
-def help_menu(error_reporter: ErrorReporter, window: QWidget) -> MenuEntries:
+def help_menu(state: AppState, error_reporter: ErrorReporter, window: QWidget) -> MenuEntries:
     return [
         Command(ActionId.SHOW_DATA_FOLDER, "Show the &Data Folder", show_data_folder),
         Command(ActionId.OPEN_LOG, "Open the &Log", error_reporter.open_log),
+        Command(
+            ActionId.CHECK_COMPUTER,
+            "&Check This Computer…",
+            lambda: DoctorDialog(window, state.model_worker).open(),
+        ),
         Command(ActionId.ABOUT, "&About Understudy", lambda: show_about(window)),
     ]
 

@@ -117,7 +117,7 @@ class MainWindow(QMainWindow):
         add_menu("&Model", [*training, SEPARATOR, *library])
         add_menu("&Write", writing)
         self._view_menu = add_menu("&View", menus.view_menu(self.page))
-        add_menu("&Help", menus.help_menu(self.error_reporter, self))
+        add_menu("&Help", menus.help_menu(state, self.error_reporter, self))
         self.recent_menu = menus.RecentFilesMenu(self.open, self)
         file_menu.insertMenu(self.commands[ActionId.SAVE], self.recent_menu)
 

@@ -121,6 +121,13 @@ def _convert(folder: Path, base: BaseRef) -> Generator[float, None, None]:
     yield 1
 
 
+def read_config(path: Path) -> GPTConfig:
+    """Read the shape of a base or a model, without its weights."""
+    with reading(path):
+        _, metadata = format_1.migrate_weights({}, read_metadata(path))
+        return msgspec.json.decode(metadata["config"], type=GPTConfig)
+
+
 def _metadata(config: GPTConfig) -> Metadata:
     return {"config": json.dumps(asdict(config))}
 
@@ -141,8 +148,7 @@ class BaseReader:
             raise UnderstudyError(f"The base {title} is not on this computer. {_HOW_TO_RESTORE}")
         with self._reading():
             # A base's tensors have the same names in format 1. Only its config differs.
-            _, metadata = format_1.migrate_weights({}, read_metadata(self._path))
-            self.config = msgspec.json.decode(metadata["config"], type=GPTConfig)
+            self.config = read_config(self._path)
             self._file = self._open_file.enter_context(open_tensors(self._path))
         self.names = sorted(set(self._file.keys()) - {TOKENIZER_KEY})  # Of its weights.
 

@@ -86,13 +86,13 @@ def save_model(
     ModelFile(config, weights | own_tokenizer, record, base).write(path)
 
 
-def load_model(path: Path, device: torch.device = CPU, *, to_train: bool = False) -> LoadedModel:
+def load_model(path: Path, *, to_train: bool = False) -> LoadedModel:
     """Load a model in float32. Adapters are merged into their base, unless it is `to_train`."""
     file = ModelFile.read(path)
     config = file.config
     with reading(path):
         kv_cache_bytes = 4 * config.context_length * config.num_layers * config.qkv_size
-        require_memory(6 * config.num_parameters + kv_cache_bytes, device, f"“{path}”")
+        require_memory(6 * config.num_parameters + kv_cache_bytes, CPU, f"“{path}”")
         if file.base:
             model, tokenizer = _load_tuned(file, file.base, to_train=to_train)
         else:
@@ -100,7 +100,7 @@ def load_model(path: Path, device: torch.device = CPU, *, to_train: bool = False
             model = from_state_dict(config, file.tensors).float()
         if len(tokenizer) > config.vocab_size or not any(tokenizer.allowed_tokens()):
             raise ValueError("the tokenizer is not this model's")
-    return LoadedModel(model.to(device).requires_grad_(False), tokenizer, file.record, file.base)
+    return LoadedModel(model.requires_grad_(False), tokenizer, file.record, file.base)
 
 
 def _load_tuned(file: ModelFile, base: BaseRef, *, to_train: bool) -> tuple[GPT, Tokenizer]:

@@ -14,7 +14,7 @@ from torch.nn import functional
 from engine.model import kernels
 from engine.model.config import GPTConfig
 from engine.model.kernels import Dropout, Precision, cast
-from engine.model.kv_cache import KVCache, Slot
+from engine.model.kv_cache import Extensible, Slot
 
 
 @dataclass(frozen=True)
@@ -101,10 +101,10 @@ def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, dropout: Dropou
     """Apply causal attention to q (B, T, H, D) and k, v (B, KV heads, cached + T, D)."""
     batch_size, seq_len, num_heads, head_dim = q.shape
     _, num_kv_heads, kv_len, _ = k.shape
-    if seq_len == 1 and mask is None and dropout is None:
+    if seq_len == 1 and dropout is None:
         # With the heads of a group as the rows of one query, each key is read only once.
         grouped = q.view(batch_size, num_kv_heads, -1, head_dim)
-        return functional.scaled_dot_product_attention(grouped, k, v).reshape(batch_size, -1)
+        return functional.scaled_dot_product_attention(grouped, k, v, mask).reshape(batch_size, -1)
     q = q.transpose(1, 2)
     # Fused attention is slow in bfloat16 on a CPU, and only CUDA's has a fast dropout.
     is_fused = q.is_cuda or (dropout is None and q.dtype != torch.bfloat16)
@@ -223,7 +223,7 @@ class GPT(nn.Module):
     def embed(
         self,
         ids: Tensor,
-        cache: KVCache | None = None,
+        cache: Extensible | None = None,
         *,
         dropout: Dropout | None = None,
         input_mask: Tensor | None = None,
@@ -234,8 +234,7 @@ class GPT(nn.Module):
         """
         config = self.config
         batch_size, seq_len = ids.shape
-        start = cache.length if cache else 0
-        positions = slice(start, start + seq_len)
+        positions, kv_slots, mask = cache.extend(seq_len) if cache else (slice(seq_len), None, None)
         x = self.tokens(ids)
         if config.embedding_norm:
             x = torch.layer_norm(x, x.shape[-1:])
@@ -246,10 +245,7 @@ class GPT(nn.Module):
         x = x.flatten(0, 1).to(self.precision.dtype)
         if dropout:
             x = dropout(x)
-        kv_slots = mask = None
-        if cache:
-            kv_slots, mask = cache.extend(seq_len)
-        elif config.item_end_id is not None:  # Decoding makes one item at a time.
+        if config.item_end_id is not None and not cache:  # Decoding makes one item at a time.
             mask = item_mask(ids == config.item_end_id, x)
         ctx = ForwardContext(
             precision=self.precision,
@@ -265,7 +261,7 @@ class GPT(nn.Module):
     def hidden_states(
         self,
         ids: Tensor,
-        cache: KVCache | None = None,
+        cache: Extensible | None = None,
         *,
         dropout: Dropout | None = None,
         input_mask: Tensor | None = None,
@@ -282,15 +278,15 @@ class GPT(nn.Module):
             return self.head(hidden_states, self.precision)
         return self.precision.linear(hidden_states, self.tokens.weight, None)
 
-    def forward(self, ids: Tensor, cache: KVCache | None = None) -> Tensor:
+    def forward(self, ids: Tensor, cache: Extensible | None = None) -> Tensor:
         """Return logits (B, T, V) for every position."""
         return self.logits(self.hidden_states(ids, cache)).unflatten(0, ids.shape)
 
-    def prefill(self, ids: Tensor, cache: KVCache) -> None:
+    def prefill(self, ids: Tensor, cache: Extensible) -> None:
         """Add tokens to the KV cache, without paying for their logits."""
         self.hidden_states(ids, cache)
 
-    def next_logits(self, ids: Tensor, cache: KVCache) -> Tensor:
+    def next_logits(self, ids: Tensor, cache: Extensible) -> Tensor:
         """Return logits (B, V) for the last position alone."""
         hidden_states = self.hidden_states(ids, cache).view(*ids.shape, -1)
         return self.logits(hidden_states[:, -1])

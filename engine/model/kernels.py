@@ -40,7 +40,10 @@ def cast(parameter: Tensor | None, like: Tensor) -> Any:
 
 
 class Dropout:
-    """Dropout that slices each mask out of one pool. Drawing masks on a CPU costs far more."""
+    """Dropout that slices each mask out of one pool. Drawing masks on a CPU costs far more.
+
+    CUDA draws them, because a graph would replay the same slices.
+    """
 
     def __init__(self, rate: float) -> None:
         self.rate = rate
@@ -51,11 +54,15 @@ class Dropout:
 
     def reseed(self, seed: int) -> None:
         self._offsets.seed(seed)
+        if torch.cuda.is_initialized():
+            torch.cuda.manual_seed(seed)
 
     def __call__(self, x: Tensor) -> Tensor:
         return x * self.mask(x)
 
     def mask(self, x: Tensor) -> Tensor:
+        if x.is_cuda:
+            return functional.dropout(x.new_ones(()).expand(x.shape), self.rate)
         if len(self._pool) < x.numel() + _DROPOUT_MASKS:
             self._pool = self._pattern.to(x).repeat(x.numel() // _DROPOUT_MASKS + 2)
         start = self._offsets.randrange(_DROPOUT_MASKS)

@@ -1,6 +1,7 @@
 """The KV cache: the attention keys and values of the tokens read so far."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
@@ -14,6 +15,21 @@ Slot = tuple[Tensor, Tensor, Tensor]
 _MAX_COPIED_BYTES = 32e6
 _MAX_RESERVED_BYTES = 600e6
 _GROWTH = 128  # Cells.
+_MIN_PADDED_LENGTH = 512
+
+
+class Extension(NamedTuple):
+    """The room that a cache has made for new tokens."""
+
+    positions: slice | Tensor
+    slots: list[Slot]  # One for each layer.
+    mask: Tensor | None  # The scores to add in attention, unless it is just causal.
+
+
+class Extensible(Protocol):
+    """All that a forward pass needs of a cache."""
+
+    def extend(self, count: int) -> Extension: ...
 
 
 class KVCache(ABC):
@@ -22,11 +38,8 @@ class KVCache(ABC):
     length: int
 
     @abstractmethod
-    def extend(self, count: int) -> tuple[list[Slot], Tensor | None]:
-        """Make room for `count` more tokens a row.
-
-        Returns each layer's slot, and the scores to add in attention unless it is just causal.
-        """
+    def extend(self, count: int) -> Extension:
+        """Make room for `count` more tokens a row."""
 
     def truncate(self, length: int) -> None:
         """Forget all but the first `length` tokens."""
@@ -59,22 +72,28 @@ class StaticKVCache(KVCache):
         self._allocated = like.new_empty(
             config.num_layers, rows, 2 * config.num_kv_heads, max_length, config.head_dim
         )
+        if not like.is_cpu:  # Its steps are padded, and no mask can hide a NaN.
+            self._allocated.zero_()
         self._active = self._allocated  # The rows that are in use.
 
-    def extend(self, count: int) -> tuple[list[Slot], None]:
-        # Making the views for all layers at once is much quicker than a layer at a time.
-        new = self._active.narrow(3, self.length, count).transpose(2, 3)
+    def extend(self, count: int) -> Extension:
         self.length += count
-        keys, values = self._active.narrow(3, 0, self.length).chunk(2, dim=2)
-        return list(zip(new.unbind(), keys.unbind(), values.unbind(), strict=True)), None
+        slots = _slots(self._active.narrow(3, 0, self.length), count)
+        return Extension(slice(self.length - count, self.length), slots, None)
+
+    def extend_padded(self) -> Tensor:
+        """Make room for one token. Returns the cells, padded to a size that seldom changes."""
+        padded = max(_MIN_PADDED_LENGTH, 1 << self.length.bit_length())
+        self.length += 1
+        return self._active[..., :padded, :]
 
     def fork(self, rows: list[int], max_length: int | None = None) -> KVCache:
         held = self._active[..., : self.length, :]
         token_bytes = (len(rows) - len(set(rows))) * self._allocated[:, 0, :, 0].nbytes
         copied = token_bytes * self.length
         reserved = token_bytes * (max_length or self._config.context_length)
-        if copied > _MAX_COPIED_BYTES or reserved > _MAX_RESERVED_BYTES:
-            return UnifiedKVCache.from_rows(held, rows)
+        if (held.is_cpu and copied > _MAX_COPIED_BYTES) or reserved > _MAX_RESERVED_BYTES:
+            return self.unified(rows)
         fork = StaticKVCache(self._config, len(rows), held, max_length)
         fork.length = self.length
         for source in set(rows):
@@ -82,10 +101,40 @@ class StaticKVCache(KVCache):
             fork._active[:, copies, :, : self.length] = held[:, source, None]
         return fork
 
+    def unified(self, rows: list[int]) -> "UnifiedKVCache":
+        return UnifiedKVCache.from_rows(self._active[..., : self.length, :], rows)
+
     def keep_rows(self, rows: list[int], shared: int = 0) -> None:
         moving = self._allocated[..., shared : self.length, :]
         moving[:, : len(rows)] = moving[:, torch.tensor(rows, device=moving.device)]
         self._active = self._allocated[:, : len(rows)]
+
+
+class PaddedKVCache:
+    """A static cache as one step of decoding sees it, with its length in a tensor.
+
+    The new token takes the last cell, whatever its position, until `commit` moves it.
+    """
+
+    def __init__(self, cells: Tensor, position: Tensor) -> None:
+        self._cells = cells
+        self._position = position  # (1,)
+
+    def extend(self, count: int) -> Extension:
+        indices = torch.arange(self._cells.shape[3], device=self._cells.device)
+        is_padding = (indices >= self._position) & (indices < len(indices) - count)
+        mask = self._cells.new_zeros(1, len(indices)).masked_fill_(is_padding, -torch.inf)
+        return Extension(self._position, _slots(self._cells, count), mask)
+
+    def commit(self) -> None:
+        self._cells.index_copy_(3, self._position, self._cells[..., -1:, :].clone())
+
+
+def _slots(cells: Tensor, count: int) -> list[Slot]:
+    """Make the views of all layers at once, which is much quicker. The last cells are new."""
+    new = cells[..., -count:, :].transpose(2, 3)
+    keys, values = cells.chunk(2, dim=2)
+    return list(zip(new.unbind(), keys.unbind(), values.unbind(), strict=True))
 
 
 class UnifiedKVCache(KVCache):
@@ -111,7 +160,7 @@ class UnifiedKVCache(KVCache):
         positions = torch.arange(length).repeat(len(sources))
         return cls(layers, positions, owners == torch.tensor(rows)[:, None])
 
-    def extend(self, count: int) -> tuple[list[Slot], Tensor]:
+    def extend(self, count: int) -> Extension:
         rows, start = self._visible.shape
         end = start + rows * count
         owners = torch.arange(rows).repeat_interleave(count)
@@ -127,7 +176,8 @@ class UnifiedKVCache(KVCache):
             keys, values = layer[None, :, :end].chunk(2, dim=1)
             slots.append((new, keys, values))
         is_seen = self._visible[owners] & (self._positions <= positions[:, None])
-        return slots, torch.where(is_seen, 0, -torch.inf).to(self._layers[0])
+        mask = torch.where(is_seen, 0, -torch.inf).to(self._layers[0])
+        return Extension(slice(self.length - count, self.length), slots, mask)
 
     def truncate(self, length: int) -> None:
         super().truncate(length)

@@ -60,7 +60,8 @@ def with_adapters(base: GPT, adapters: Sequence[StateDict]) -> GPT:
         assert isinstance(layer, Linear | QuantisedLinear)
         lora_a = _stacked([each.get(f"{name}.lora_a") for each in adapters])
         lora_b = _stacked([_transposed(each.get(f"{name}.lora_b")) for each in adapters])
-        model.set_submodule(name, MultiLoRALinear(layer, lora_a, lora_b))
+        matrices = (each.to(base.device, base.precision.dtype) for each in (lora_a, lora_b))
+        model.set_submodule(name, MultiLoRALinear(layer, *matrices))
     return model
 
 
@@ -76,4 +77,4 @@ def _stacked(matrices: list[Tensor | None]) -> Tensor:
     """Stack matrices (rank, size), padding their ranks with zeros."""
     empty = next(matrix for matrix in matrices if matrix is not None)[:0]
     given = [empty if matrix is None else matrix for matrix in matrices]
-    return pad_sequence(given, batch_first=True).float()
+    return pad_sequence(given, batch_first=True)

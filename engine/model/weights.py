@@ -32,6 +32,16 @@ def empty_model(config: GPTConfig, device: str = "cpu") -> GPT:
         return GPT(config).requires_grad_(False)
 
 
+def random_model(config: GPTConfig) -> GPT:
+    """Make a model to test or time a device with. It is the same at every call."""
+    model = empty_model(config)
+    generator = torch.Generator().manual_seed(0)
+    for name, parameter in model.named_parameters():
+        mean = 1 if name.endswith("norm.weight") else 0
+        parameter.uniform_(mean - 0.05, mean + 0.05, generator=generator)
+    return model
+
+
 def from_state_dict(config: GPTConfig, weights: StateDict) -> GPT:
     """Make a model of these very tensors. ValueError means that they are not its weights."""
     if config.num_parameters != sum(tensor.numel() for tensor in weights.values()):

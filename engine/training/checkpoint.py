@@ -79,5 +79,11 @@ def load_checkpoint(model: Path, parameters: StateDict) -> Checkpoint | None:
     return Checkpoint(state, tensors, best)
 
 
+def checkpoint_time(model: Path) -> int | None:
+    """Return when a model's checkpoint was saved, if it has one."""
+    path = _path(model)
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
 def _path(model: Path) -> Path:
     return training_folder(model) / "checkpoint.safetensors"

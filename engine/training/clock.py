@@ -7,13 +7,15 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _MIN_SLEEP_SECONDS = 2.0
+_MIN_SLEEP_SECONDS_ON_GPU = 30.0  # The processor is also idle while it waits for a long step.
 
 
 class Clock:
     """Runs only inside the generator that it times, so pauses and writing cost nothing."""
 
-    def __init__(self, seconds: float = 0.0) -> None:
+    def __init__(self, seconds: float = 0.0, *, on_gpu: bool = False) -> None:
         self._seconds = seconds
+        self._min_sleep = _MIN_SLEEP_SECONDS_ON_GPU if on_gpu else _MIN_SLEEP_SECONDS
         self._mark()
 
     def read(self) -> float:
@@ -23,7 +25,7 @@ class Clock:
         self._mark()
         wall = self._wall - wall_before
         cpu = self._cpu - cpu_before
-        was_asleep = wall > _MIN_SLEEP_SECONDS and cpu < wall / 10
+        was_asleep = wall > self._min_sleep and cpu < wall / 10
         self._seconds += cpu if was_asleep else wall
         return self._seconds
 

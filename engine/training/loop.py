@@ -6,9 +6,10 @@ from functools import partial
 from statistics import fmean
 from threading import Event
 
+import torch
 from torch import Tensor
 
-from engine.errors import UnderstudyError
+from engine.errors import DeviceError, UnderstudyError
 from engine.events import Check, Notice, Progress, Trained, TrainingEvent
 from engine.library.record import Status
 from engine.threads import set_thread_count
@@ -44,7 +45,7 @@ class TrainingLoop:
         self._trainer = trainer
         self._best = best
         self._stop = stop
-        self._clock = Clock(state.seconds)
+        self._clock = Clock(state.seconds, on_gpu=trainer.model.device.type != "cpu")
         self._autosave = Autosave(self._clock.read)
         self._last_good = self._snapshot()
         self._losses: list[float] = []
@@ -200,12 +201,13 @@ class TrainingLoop:
         return {name: tensor.clone() for name, tensor in self._trainer.state_dict().items()}
 
     def _is_finite(self) -> bool:
-        return all(tensor.sum().isfinite() for tensor in self._trainer.state_dict().values())
+        sums = [tensor.sum() for tensor in self._trainer.state_dict().values()]
+        return bool(torch.stack(sums).isfinite().all())
 
     def _roll_back(self) -> Notice:
         self._state.lr_scale /= 2
         if self._state.lr_scale < 0.5**_MAX_ROLLBACKS:
-            raise UnderstudyError("Training kept going wrong, even at a very low rate.")
+            raise DeviceError("Training kept going wrong, even at a very low rate.")
         self._trainer.load_state_dict(self._last_good)
         return Notice("Training became unstable, so it went back a little and goes on more gently.")
 

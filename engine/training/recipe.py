@@ -10,6 +10,7 @@ from engine.device import require_memory
 from engine.model.config import GPTConfig
 from engine.model.gpt import GPT
 from engine.optimiser import Optimiser
+from engine.probe import Throughput
 from engine.text.corpus import Corpus
 from engine.text.split import HeldOut, Split
 from engine.text.tokenizer import Tokenizer, Tokens
@@ -40,6 +41,12 @@ class Recipe(ABC):
 
     @abstractmethod
     def make_plan(self, config: GPTConfig, inputs: PlanInputs) -> Plan: ...
+
+    @abstractmethod
+    def micro_batch_tokens(
+        self, config: GPTConfig, seq_len: int, batch_tokens: int, throughput: Throughput | None
+    ) -> int:
+        """Split a batch so that Stop is answered soon, and its activations fit in memory."""
 
     @abstractmethod
     def make_optimisers(self, model: GPT) -> list[Optimiser]: ...

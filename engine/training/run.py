@@ -7,7 +7,7 @@ only while they are being iterated, so a consumer pauses them by not asking for 
 import secrets
 import shutil
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,13 +17,14 @@ import numpy as np
 import torch
 
 from engine.bases.store import BaseRef, store_base
-from engine.device import device_name
-from engine.errors import UnderstudyError
+from engine.device import CPU, device_name, gpu_fault, release_free_memory
+from engine.errors import DeviceError, UnderstudyError
 from engine.events import Notice, Progress, Started, TrainingEvent
 from engine.library.model_file import ModelFile, load_model
 from engine.library.record import Record
 from engine.library.shelf import Library, training_folder
 from engine.library.stored_text import load_corpora, save_corpus
+from engine.model.config import GPTConfig
 from engine.model.gpt import GPT
 from engine.model.kernels import Precision
 from engine.model.lora import set_precision
@@ -37,7 +38,7 @@ from engine.text.legacy_split import with_held_out
 from engine.text.split import Split, split_corpora
 from engine.training.autosave import Autosave
 from engine.training.best_model import BestModelTracker, RunSpec
-from engine.training.checkpoint import Checkpoint, TrainState, load_checkpoint
+from engine.training.checkpoint import Checkpoint, TrainState, checkpoint_time, load_checkpoint
 from engine.training.data import SURVEY_BYTES, DataLoader, TokenizedData, extend_tokenizer, tokenise
 from engine.training.loop import TrainingLoop
 from engine.training.plan import Budget, PlanInputs
@@ -64,40 +65,16 @@ def train(
     path = library.check_name(name)
     with library.hold(path):
         library.check_name(name)  # Another copy of the app may have taken it meanwhile.
-        device = yield from _choose_device(settings)
-        seed = _seed(settings)
-        precision = _precision(device, settings.steps)
-        budget = _budget(settings, device, precision)
         split = _split([corpus])
         base = None
         if settings.base is not None:
             for _ in store_base(settings.base):
-                yield Progress(0.0, budget.seconds or 0.0, 0)
+                yield Progress(0.0, 0.0 if settings.steps else _seconds(settings), 0)
                 if stop and stop.is_set():
                     return
             base = run_to_end(store_base(settings.base))  # It is stored now, so this is at once.
-        recipe = _recipe(base, settings, device)
-        model, tokenizer = recipe.new_model(split, budget, seed)
-        set_precision(model, precision)
-        spec = RunSpec(
-            path=path,
-            model_id=new_model_id(),
-            preset=settings.preset,
-            recipe=recipe,
-            config=model.config,
-            tokenizer=tokenizer,
-            split=split,
-        )
-        inputs = PlanInputs(budget, spec.unique_tokens, seed, settings.dropout)
-        start = Checkpoint(TrainState(recipe.make_plan(model.config, inputs), num_corpora=1))
-        # A run that saved nothing may have left this behind.
-        shutil.rmtree(training_folder(path), ignore_errors=True)
-        try:
-            yield from _store_newest_corpus(spec)
-            yield from _run(spec, model.to(device), start, stop, model_competes=False)
-        finally:
-            if not path.exists():
-                shutil.rmtree(training_folder(path), ignore_errors=True)
+        job = partial(_train_new, path, split, base, settings, stop)
+        yield from _with_fallback(job, path, settings, stop)
 
 
 def resume(
@@ -112,57 +89,135 @@ def resume(
     library = library or Library()
     path = library.find(model)
     with library.hold(path):
-        device = yield from _choose_device(settings)
-        saved = load_model(path, to_train=True)
-        record = saved.record
-        checkpoint = load_checkpoint(path, saved.model.state_dict())
-        stored = with_held_out(load_corpora(path))
-        corpora = _with_added(stored, corpus, record)
-        if not corpora:
-            raise UnderstudyError(f"“{path.stem}” came without its text. Give it some to train on.")
-        split = _split(corpora)
-        tokenizer = extend_tokenizer(saved.tokenizer, corpora)
-        gpt = resize_embeddings(saved.model, len(tokenizer))
-        recipe = _recipe(saved.base, settings, device)
-        recipe.require_memory(gpt.config)
-        spec = RunSpec(
-            path=path,
-            model_id=record.id,
-            preset=record.preset,
-            recipe=recipe,
-            config=gpt.config,
-            tokenizer=tokenizer,
-            split=split,
-            text_is_partial=record.text_is_partial or not stored,
-        )
-        if checkpoint and _is_to_be_finished(checkpoint.state, len(corpora), settings):
-            steps = checkpoint.state.plan.steps
-            set_precision(gpt, _precision(device, steps))
-            # A counted run must end as it would have, so what its stop saved cannot compete.
-            yield from _run(spec, gpt.to(device), checkpoint, stop, model_competes=steps is None)
-            return
-        set_precision(gpt, _precision(device, settings.steps))
-        inputs = PlanInputs(
-            budget=_budget(settings, device, gpt.precision),
-            unique_tokens=spec.unique_tokens,
-            seed=_seed(settings),
-            dropout=settings.dropout,
-            trained_tokens=checkpoint.state.total_tokens if checkpoint else 0,
-        )
-        state = TrainState(
-            plan=recipe.make_plan(gpt.config, inputs),
-            num_corpora=len(corpora),
-            earlier_seconds=record.seconds,
-            earlier_steps=record.steps,
-            earlier_tokens=inputs.trained_tokens,
-            curve=record.curve,
-        )
-        if spec.text_is_partial and not record.text_is_partial:
-            # At once, or the text that is added would pass for all that it knows.
-            replace(ModelFile.read(path), record=replace(record, text_is_partial=True)).write(path)
-        if len(corpora) > len(stored):
-            yield from _store_newest_corpus(spec)
-        yield from _run(spec, gpt.to(device), Checkpoint(state), stop, model_competes=True)
+        job = partial(_train_further, path, corpus, settings, stop)
+        yield from _with_fallback(job, path, settings, stop)
+
+
+def _with_fallback(
+    job: Callable[[torch.device], Events],
+    path: Path,
+    settings: TrainingSettings,
+    stop: Event | None,
+) -> Events:
+    """Run a job on the best device. If a GPU fails, the CPU goes on from the last checkpoint."""
+    choice = choose_device(settings.device)
+    yield from map(Notice, choice.fallbacks)
+    saved_before = checkpoint_time(path)
+    try:
+        yield from job(choice.device)
+        return
+    except Exception as error:
+        notice = Notice(gpu_fault(error, choice.device))
+    finally:
+        release_free_memory()
+    yield notice
+    if path.exists() and checkpoint_time(path) != saved_before:
+        yield from _train_further(path, None, _DEFAULTS, stop, CPU)
+    else:
+        yield from job(CPU)
+
+
+def _train_new(
+    path: Path,
+    split: Split,
+    base: BaseRef | None,
+    settings: TrainingSettings,
+    stop: Event | None,
+    device: torch.device,
+) -> Events:
+    seed = _seed(settings)
+    precision = _precision(device, settings.steps)
+    budget = _budget(settings, device, precision)
+    recipe = _recipe(base, settings, device)
+    model, tokenizer = recipe.new_model(split, budget, seed)
+    _require_faster_than_cpu(device, model.config, budget, settings)
+    set_precision(model, precision)
+    spec = RunSpec(
+        path=path,
+        model_id=new_model_id(),
+        preset=settings.preset,
+        recipe=recipe,
+        config=model.config,
+        tokenizer=tokenizer,
+        split=split,
+    )
+    inputs = PlanInputs(budget, spec.unique_tokens, seed, settings.dropout)
+    start = Checkpoint(TrainState(recipe.make_plan(model.config, inputs), num_corpora=1))
+    # A run that saved nothing may have left this behind.
+    shutil.rmtree(training_folder(path), ignore_errors=True)
+    try:
+        yield from _store_newest_corpus(spec)
+        yield from _run(spec, model.to(device), start, stop, model_competes=False)
+    finally:
+        if not path.exists():
+            shutil.rmtree(training_folder(path), ignore_errors=True)
+
+
+def _train_further(
+    path: Path,
+    corpus: Corpus | None,
+    settings: TrainingSettings,
+    stop: Event | None,
+    device: torch.device,
+) -> Events:
+    saved = load_model(path, to_train=True)
+    record = saved.record
+    checkpoint = load_checkpoint(path, saved.model.state_dict())
+    stored = with_held_out(load_corpora(path))
+    corpora = _with_added(stored, corpus, record)
+    if not corpora:
+        raise UnderstudyError(f"“{path.stem}” came without its text. Give it some to train on.")
+    split = _split(corpora)
+    tokenizer = extend_tokenizer(saved.tokenizer, corpora)
+    gpt = resize_embeddings(saved.model, len(tokenizer))
+    recipe = _recipe(saved.base, settings, device)
+    recipe.require_memory(gpt.config)
+    spec = RunSpec(
+        path=path,
+        model_id=record.id,
+        preset=record.preset,
+        recipe=recipe,
+        config=gpt.config,
+        tokenizer=tokenizer,
+        split=split,
+        text_is_partial=record.text_is_partial or not stored,
+    )
+    if checkpoint and _is_to_be_finished(checkpoint.state, len(corpora), settings):
+        plan = checkpoint.state.plan
+        set_precision(gpt, _precision(device, plan.steps))
+        if plan.steps is None:  # It may have begun on another device.
+            throughput = measure_throughput(device, gpt.precision)
+            _require_faster_than_cpu(device, gpt.config, Budget(plan.seconds, throughput), settings)
+            size = recipe.micro_batch_tokens(
+                gpt.config, plan.seq_len, plan.batch_tokens, throughput
+            )
+            checkpoint.state.plan = replace(plan, micro_batch_tokens=size)
+        # A counted run must end as it would have, so what its stop saved cannot compete.
+        yield from _run(spec, gpt.to(device), checkpoint, stop, model_competes=plan.steps is None)
+        return
+    set_precision(gpt, _precision(device, settings.steps))
+    inputs = PlanInputs(
+        budget=_budget(settings, device, gpt.precision),
+        unique_tokens=spec.unique_tokens,
+        seed=_seed(settings),
+        dropout=settings.dropout,
+        trained_tokens=checkpoint.state.total_tokens if checkpoint else 0,
+    )
+    _require_faster_than_cpu(device, gpt.config, inputs.budget, settings)
+    state = TrainState(
+        plan=recipe.make_plan(gpt.config, inputs),
+        num_corpora=len(corpora),
+        earlier_seconds=record.seconds,
+        earlier_steps=record.steps,
+        earlier_tokens=inputs.trained_tokens,
+        curve=record.curve,
+    )
+    if spec.text_is_partial and not record.text_is_partial:
+        # At once, or the text that is added would pass for all that it knows.
+        replace(ModelFile.read(path), record=replace(record, text_is_partial=True)).write(path)
+    if len(corpora) > len(stored):
+        yield from _store_newest_corpus(spec)
+    yield from _run(spec, gpt.to(device), Checkpoint(state), stop, model_competes=True)
 
 
 def _run(
@@ -214,10 +269,18 @@ def _recipe(base: BaseRef | None, settings: TrainingSettings, device: torch.devi
     return TuningRecipe(base, device) if base else ScratchRecipe(settings, device)
 
 
-def _choose_device(settings: TrainingSettings) -> Generator[Notice, None, torch.device]:
-    choice = choose_device(settings.device)
-    yield from map(Notice, choice.fallbacks)
-    return choice.device
+def _require_faster_than_cpu(
+    device: torch.device, config: GPTConfig, budget: Budget, settings: TrainingSettings
+) -> None:
+    """Hand an automatic job to the CPU if that is faster. No timing decides a counted run."""
+    if device == CPU or settings.device != "auto" or budget.throughput is None:
+        return
+    batch_tokens, _ = budget.batch_and_tokens(config)
+    cpu = measure_throughput(CPU, choose_precision(CPU))
+    if cpu.step_seconds(config, batch_tokens) < budget.throughput.step_seconds(
+        config, batch_tokens
+    ):
+        raise DeviceError("The GPU is slower for this model.")
 
 
 def _split(corpora: list[Corpus]) -> Split:
@@ -260,4 +323,8 @@ def _precision(device: torch.device, steps: int | None) -> Precision:
 def _budget(settings: TrainingSettings, device: torch.device, precision: Precision) -> Budget:
     if settings.steps:
         return Budget(steps=settings.steps)
-    return Budget(settings.seconds or DEFAULT_SECONDS, measure_throughput(device, precision))
+    return Budget(_seconds(settings), measure_throughput(device, precision))
+
+
+def _seconds(settings: TrainingSettings) -> float:
+    return settings.seconds or DEFAULT_SECONDS

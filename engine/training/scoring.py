@@ -1,7 +1,7 @@
 """Bits per byte: the one measure, on which any two models compare."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,19 +12,19 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from engine.device import configure_cpu
 from engine.errors import UnderstudyError
 from engine.library.model_file import load_model
 from engine.library.record import read_record
 from engine.library.voice_check import require_voices
 from engine.model.gpt import GPT
-from engine.probe import choose_device, fastest_float32
+from engine.probe import fastest_float32
 from engine.settings import WritingSettings
 from engine.steps import run_to_end
 from engine.text.corpus import EOS
 from engine.text.reading import read_verbatim
 from engine.text.tokenizer import Tokenizer, Tokens
 from engine.writing.language_model import LanguageModel
+from engine.writing.placement import Placement
 from engine.writing.prompt_cache import chunk_around
 from engine.writing.training_text import TrainingText
 from engine.writing.voices import load_voices
@@ -130,24 +130,40 @@ def score_file(
     with_base: str | None = None,
     blend: Sequence[Path] = (),
     voice: float = 1.0,
+    notify: Callable[[str], object] = lambda _: None,
 ) -> Score:
-    """Score a file with a model or, given any of the last three, with the mixture that writes."""
+    """Score a file with a model or, given a base, blend or voice, with the mixture that writes."""
     text = read_verbatim(path)
     WritingSettings(voice=voice)  # It checks the range.
     records = {each: read_record(each) for each in (model, *blend)}
-    as_lines = records[model].form == "lines"
+    placement = Placement(device)
     if with_base is not None or len(records) > 1 or voice != 1:
         require_voices(records)
-        configure_cpu()
-        voices = run_to_end(load_voices(list(records), with_base, TrainingText(records)))
+        voices = run_to_end(load_voices(list(records), with_base, TrainingText(records), placement))
         voices.mixture.strength = voice
         _require_enough(text, voices.tokenizer, path)
-        return score_with(voices.mixture, voices.tokenizer, text, as_lines=as_lines)
-    saved = load_model(model, choose_device(device).device)
-    if saved.base:  # Anything smaller takes less time than the choice would.
-        saved.model.precision = fastest_float32(saved.model.device)
+        as_lines = records[model].form == "lines"
+        score = score_with(voices.mixture, voices.tokenizer, text, as_lines=as_lines)
+    else:
+        score = _score_alone(model, text, path, placement)
+    for notice in placement.take_notices():
+        notify(notice)
+    return score
+
+
+def _score_alone(model: Path, text: str, path: Path, placement: Placement) -> Score:
+    saved = load_model(model)
     _require_enough(text, saved.tokenizer, path)
-    return score_text(saved.model, saved.tokenizer, text, as_lines=as_lines)
+    device = placement.device_for(saved.model.config)
+    try:
+        if saved.base:  # Anything smaller takes less time than the choice would.
+            saved.model.precision = fastest_float32(device)
+        as_lines = saved.record.form == "lines"
+        return score_text(saved.model.to(device), saved.tokenizer, text, as_lines=as_lines)
+    except Exception as error:
+        placement.fall_back(error, device)
+    del saved
+    return _score_alone(model, text, path, placement)
 
 
 def _require_enough(text: str, tokenizer: Tokenizer, path: Path) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from engine.device import usable_bytes
 from engine.model.config import GPTConfig, preset_config, round_up
 from engine.model.gpt import GPT, Attention, rope_frequencies
 from engine.optimiser import AdamW, Muon, Optimiser, ParamGroup
@@ -43,7 +44,9 @@ class ScratchRecipe(Recipe):
         tokenizer = None
         if self._settings.preset == "char-gpt":
             tokenizer = extend_tokenizer(CharacterTokenizer(), split.corpora)
-        config = choose_config(self._settings, stats, budget, len(tokenizer) if tokenizer else 0)
+        num_characters = len(tokenizer) if tokenizer else 0
+        max_bytes = usable_bytes(self._device)
+        config = choose_config(self._settings, stats, budget, num_characters, max_bytes)
         self.require_memory(config)
         if tokenizer is None:
             learned = BPETokenizer.train(sample, config.vocab_size)
@@ -56,8 +59,7 @@ class ScratchRecipe(Recipe):
         return model, tokenizer
 
     def training_bytes(self, config: GPTConfig) -> int:
-        """Count the weights, their EMA, best and gradients, the optimisers, and a snapshot."""
-        return 4 * 12 * config.num_parameters + config.context_length * _activation_bytes(config)
+        return _training_bytes(config)
 
     def make_plan(self, config: GPTConfig, inputs: PlanInputs) -> Plan:
         budget = inputs.budget
@@ -79,7 +81,9 @@ class ScratchRecipe(Recipe):
             seq_len=config.context_length,
             seq_len_warmup=config.position_type == "rope",  # Learned ones would go untrained.
             batch_tokens=batch_tokens,
-            micro_batch_tokens=_micro_batch_tokens(config, batch_tokens, budget.throughput),
+            micro_batch_tokens=self.micro_batch_tokens(
+                config, config.context_length, batch_tokens, budget.throughput
+            ),
             lr_scale=math.sqrt(width_scale * tokens / (tokens + inputs.trained_tokens)),
             dropout=0.018 * level if inputs.dropout is None else inputs.dropout,
             weight_decay=0.025 * (level + 0.3) * min(1.0, 450 * batch_tokens / tokens) ** 0.5,
@@ -88,6 +92,16 @@ class ScratchRecipe(Recipe):
             ema_fraction=0.02 * (1 + level),
             seed=inputs.seed,
         )
+
+    def micro_batch_tokens(
+        self, config: GPTConfig, seq_len: int, batch_tokens: int, throughput: Throughput | None
+    ) -> int:
+        tokens = 1e9 / _activation_bytes(config)  # About a gigabyte.
+        if throughput:
+            in_time = _MICRO_BATCH_SECONDS * throughput.flops / config.training_flops(0)
+            tokens = min(4 * tokens, in_time)
+        num_micro_batches = math.ceil(batch_tokens / tokens)
+        return round_up(math.ceil(batch_tokens / num_micro_batches), seq_len)
 
     def make_optimisers(self, model: GPT) -> list[Optimiser]:
         """Use Muon for the blocks' matrices, and AdamW for the rest."""
@@ -116,9 +130,13 @@ class ScratchRecipe(Recipe):
 
 
 def choose_config(
-    settings: TrainingSettings, stats: TextStats, budget: Budget, num_characters: int
+    settings: TrainingSettings,
+    stats: TextStats,
+    budget: Budget,
+    num_characters: int,
+    max_bytes: float = math.inf,
 ) -> GPTConfig:
-    """Choose the largest model that the time can train and the text can fill."""
+    """Choose the largest model that the time can train, the text can fill and memory can hold."""
 
     def config_at(hidden_size: int) -> GPTConfig:
         is_char_gpt = settings.preset == "char-gpt"
@@ -133,7 +151,7 @@ def choose_config(
         _, tokens = budget.batch_and_tokens(config)
         has_enough_time = tokens >= tokens_per_weight * weights
         has_enough_text = config.num_layers * config.block_weights <= 10 * stats.unique_bytes**0.9
-        return has_enough_time and has_enough_text
+        return has_enough_time and has_enough_text and _training_bytes(config) <= max_bytes
 
     configs = [config_at(size) for size in ([settings.width] if settings.width else _HIDDEN_SIZES)]
     return next((config for config in reversed(configs) if suits(config)), configs[0])
@@ -184,13 +202,9 @@ def _context_length(preset: str, hidden_size: int, stats: TextStats) -> int:
     return max(32, 2 ** int(math.log2(wanted)))
 
 
-def _micro_batch_tokens(config: GPTConfig, batch_tokens: int, throughput: Throughput | None) -> int:
-    """Split a batch so that Stop is answered soon, and activations take about a gigabyte."""
-    tokens = 1e9 / _activation_bytes(config)
-    if throughput:
-        tokens = min(4 * tokens, _MICRO_BATCH_SECONDS * throughput.flops / config.training_flops(0))
-    num_micro_batches = math.ceil(batch_tokens / tokens)
-    return round_up(math.ceil(batch_tokens / num_micro_batches), config.context_length)
+def _training_bytes(config: GPTConfig) -> int:
+    """Count the weights, their EMA, best and gradients, the optimisers, and a snapshot."""
+    return 4 * 12 * config.num_parameters + config.context_length * _activation_bytes(config)
 
 
 def _activation_bytes(config: GPTConfig) -> int:

@@ -1,13 +1,14 @@
 """One training step: a model, its optimisers and the EMA of its weights."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import torch
 from torch import Tensor
 
 from engine import backend
+from engine.cuda_graph import GraphRunner
 from engine.device import is_out_of_memory
-from engine.errors import UnderstudyError
+from engine.errors import DeviceError
 from engine.model.gpt import GPT
 from engine.model.kernels import Dropout
 from engine.model.lora import copy_sharing_frozen
@@ -34,6 +35,7 @@ class Trainer:
         self._weights: list[Tensor] = list(model.parameters())
         self._ema_weights: list[Tensor] = list(self.ema.parameters())
         self._losses: list[Tensor] = []
+        self._runner = GraphRunner(model.device)
 
     def state_dict(self) -> dict[str, Tensor]:
         """Return the live tensors that a run continues from."""
@@ -56,20 +58,21 @@ class Trainer:
         """Take a step, yielding between micro-batches. One abandoned there changes nothing."""
         plan = self._plan
         batch = self._loader.batch(step, plan.seq_len_at(progress))
+        lr_scale *= plan.lr_scale_at(progress)
         while True:
+            if self._dropout:
+                self._dropout.reseed(plan.seed + step)
             try:
-                yield from self._accumulate_gradients(batch, step)
+                loss = yield from self._step(batch, lr_scale)
                 break
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
                 if self.micro_batch_tokens <= batch.seq_len:
                     message = "There is not enough free memory to train a model of this size."
-                    raise UnderstudyError(message) from error
+                    raise DeviceError(message) from error
                 self.micro_batch_tokens = min(self.micro_batch_tokens, plan.batch_tokens) // 2
-        for optimiser in self._optimisers:
-            optimiser.step(lr_scale * plan.lr_scale_at(progress), plan.weight_decay)
-        self.model.zero_grad()
+        self._losses.append(loss / batch.bytes_per_token)
         if step % _EMA_EVERY == 0:
             weight = min(1.0, _EMA_EVERY / (plan.ema_fraction * (step + 1)))
             with torch.no_grad():
@@ -81,28 +84,36 @@ class Trainer:
         self._losses.clear()
         return losses
 
-    def _accumulate_gradients(self, batch: Batch, step: int) -> Iterator[None]:
+    def _step(self, batch: Batch, lr_scale: float) -> Generator[None, None, Tensor]:
         self.model.zero_grad()
-        if self._dropout:
-            self._dropout.reseed(self._plan.seed + step)
+        device = self.model.device
+        tensors = [each for each in (batch.tokens, batch.input_mask) if each is not None]
         size = max(1, self.micro_batch_tokens // batch.seq_len)
+        if device.type == "cuda" and len(batch.tokens) <= size:
+            return self._runner.run(self._unsplit_step, torch.tensor(lr_scale), *tensors)
         losses = []
         for start in range(0, len(batch.tokens), size):
             if start:
                 yield
-            tokens = self._to_device(batch.tokens[start : start + size])
-            input_mask = None
-            if batch.input_mask is not None:
-                input_mask = self._to_device(batch.input_mask[start : start + size])
-            loss = self.model.loss(
-                tokens[:, :-1], tokens[:, 1:], dropout=self._dropout, input_mask=input_mask
-            )
-            loss = loss * (len(tokens) / len(batch.tokens))
-            loss.backward()
-            losses.append(loss.detach())
-        self._losses.append(torch.stack(losses).sum() / batch.bytes_per_token)
+            micro_batch = [each[start : start + size].to(device) for each in tensors]
+            losses.append(self._backward(len(micro_batch[0]) / len(batch.tokens), *micro_batch))
+        self._update(lr_scale)
+        return torch.stack(losses).sum()
 
-    def _to_device(self, tensor: Tensor) -> Tensor:
-        if self.model.device.type == "cuda":  # Only a copy from pinned memory does not wait.
-            return tensor.pin_memory().to(self.model.device, non_blocking=True)
-        return tensor.to(self.model.device)
+    def _unsplit_step(self, lr_scale: Tensor, *batch: Tensor) -> Tensor:
+        loss = self._backward(1.0, *batch)
+        self._update(lr_scale)
+        return loss
+
+    def _backward(self, share: float, tokens: Tensor, input_mask: Tensor | None = None) -> Tensor:
+        """Accumulate the gradients of a micro-batch, which is this share of the batch."""
+        loss = share * self.model.loss(
+            tokens[:, :-1], tokens[:, 1:], dropout=self._dropout, input_mask=input_mask
+        )
+        loss.backward()
+        return loss.detach()
+
+    def _update(self, lr_scale: float | Tensor) -> None:
+        for optimiser in self._optimisers:
+            optimiser.step(lr_scale, self._plan.weight_decay)
+        self.model.zero_grad()

@@ -11,10 +11,12 @@ from torch import Tensor
 from engine.bases.catalogue import stored_path
 from engine.bases.room import TUNING_BYTES_PER_PARAMETER
 from engine.bases.store import BaseRef, build_base, ensure_base
+from engine.device import CPU
 from engine.model.config import GPTConfig
 from engine.model.gpt import GPT
 from engine.model.lora import LoRALinear, add_lora
 from engine.optimiser import AdamW, Optimiser, ParamGroup
+from engine.probe import Throughput
 from engine.storage.header import reading
 from engine.text.corpus import Corpus
 from engine.text.split import HeldOut, Split
@@ -31,6 +33,7 @@ _LONG_RUN_TOKENS = 150_000  # A shorter run learns as much from the upper layers
 _HELD_OUT_BYTES = 3600
 _MAX_EPOCHS = 3  # A base memorises a text far sooner than a new model does.
 _GPU_FLOPS = 2e12
+_GPU_WEIGHT_BYTES = 2  # They are cast before they are sent.
 _BIAS_SEQUENCES = 8
 _BIAS_SCALE = 0.38  # A base already favours what it has just read, so the full ratio overshoots.
 
@@ -60,7 +63,8 @@ class TuningRecipe(Recipe):
         """Count the frozen weights, while they are cast, and one sequence's activations."""
         layer = 12 * config.hidden_size + 4 * config.intermediate_size
         activations = 8 * _SEQ_LEN * config.num_layers * layer
-        return TUNING_BYTES_PER_PARAMETER * config.num_parameters + activations
+        per_parameter = TUNING_BYTES_PER_PARAMETER if self._device == CPU else _GPU_WEIGHT_BYTES
+        return per_parameter * config.num_parameters + activations
 
     def make_plan(self, config: GPTConfig, inputs: PlanInputs) -> Plan:
         budget = inputs.budget
@@ -71,7 +75,7 @@ class TuningRecipe(Recipe):
             tokens = min(tokens, max_tokens)
             batch_size = max(1, round(math.sqrt(tokens / 12_000)))
         seq_len = min(_SEQ_LEN * (2 if batch_size > 1 else 1), config.context_length)
-        is_gpu = budget.throughput is not None and budget.throughput.flops > _GPU_FLOPS
+        batch_tokens = seq_len * math.ceil(batch_size * _SEQ_LEN / seq_len)
         return Plan(
             seconds=budget.seconds,
             steps=budget.steps,
@@ -79,8 +83,10 @@ class TuningRecipe(Recipe):
             max_tokens=round(max_tokens),
             seq_len=seq_len,
             seq_len_warmup=False,
-            batch_tokens=seq_len * math.ceil(batch_size * _SEQ_LEN / seq_len),
-            micro_batch_tokens=seq_len * (8 if is_gpu else 1),
+            batch_tokens=batch_tokens,
+            micro_batch_tokens=self.micro_batch_tokens(
+                config, seq_len, batch_tokens, budget.throughput
+            ),
             lr_scale=math.sqrt(tokens / (tokens + inputs.trained_tokens)),
             dropout=inputs.dropout or 0.0,
             weight_decay=0.0,
@@ -89,6 +95,12 @@ class TuningRecipe(Recipe):
             ema_fraction=0.1,
             seed=inputs.seed,
         )
+
+    def micro_batch_tokens(
+        self, config: GPTConfig, seq_len: int, batch_tokens: int, throughput: Throughput | None
+    ) -> int:
+        is_gpu = throughput is not None and throughput.flops > _GPU_FLOPS
+        return seq_len * (8 if is_gpu else 1)
 
     def make_optimisers(self, model: GPT) -> list[Optimiser]:
         """Use AdamW, with a higher rate for `lora_b` as in LoRA+ (Hayou et al., 2024)."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.events import Loading
 from engine.text.tokenizer import Tokenizer
-from engine.writing.language_model import GPTLanguageModel
+from engine.writing.fallback import SingleModel
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Logits
 
@@ -22,7 +22,7 @@ class FewShotListModel:
     After its own end-of-text token, a base would start a web page whatever came before.
     """
 
-    model: GPTLanguageModel
+    model: SingleModel
     offset: int  # The tokens of the examples.
     end: int
     separator: int
@@ -73,7 +73,7 @@ class FewShotListModel:
 
 
 def show_examples(
-    model: GPTLanguageModel, tokenizer: Tokenizer, examples: str
+    model: SingleModel, tokenizer: Tokenizer, examples: str
 ) -> Generator[Loading, None, FewShotListModel]:
     """Have a model read items, each of which follows EOS."""
     tokens = tokenizer.encode(examples)[-model.context_length // _CONTEXT_SHARE :]

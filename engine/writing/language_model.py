@@ -8,6 +8,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from engine.model.decode_step import DecodeStep
 from engine.model.gpt import GPT
 from engine.model.kv_cache import KVCache, StaticKVCache
 from engine.writing.sampling import Logits
@@ -65,6 +66,7 @@ class GPTLanguageModel:
             kv_cache = StaticKVCache(config, rows, like)
         self._gpt = gpt
         self._kv_cache = kv_cache
+        self._decode_step = DecodeStep(gpt, kv_cache)
         self._device = gpt.device
         self.vocab_size = config.vocab_size
         self.context_length = config.context_length
@@ -82,10 +84,8 @@ class GPTLanguageModel:
     def prefill(self, tokens: list[list[int]]) -> None:
         self._gpt.prefill(torch.tensor(tokens, device=self._device), self._kv_cache)
 
-    @torch.inference_mode()
     def step(self, tokens: list[int]) -> Logits:
-        ids = torch.tensor(tokens, device=self._device).unsqueeze(1)  # (rows, 1)
-        return _to_numpy(self._gpt.next_logits(ids, self._kv_cache))
+        return _to_numpy(self._decode_step(torch.tensor(tokens).unsqueeze(1)))
 
     @torch.inference_mode()
     def forward(self, tokens: list[list[int]]) -> Logits:

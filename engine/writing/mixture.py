@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.writing.fallback import SingleModel
 from engine.writing.few_shot import FewShotListModel
-from engine.writing.language_model import GPTLanguageModel
 from engine.writing.sampling import Logits
 
 
@@ -19,7 +19,7 @@ class Expert:
     A set's logits count `weight + strength * slope` times.
     """
 
-    model: GPTLanguageModel | FewShotListModel
+    model: SingleModel | FewShotListModel
     weights: list[float]
     slopes: list[float]
 

@@ -1,26 +1,29 @@
 """Chooses and loads the language model that a Writer decodes from: one GPT, or a mixture."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from engine.device import CPU
+import torch
+
+from engine.bases.store import read_config
 from engine.events import Loading
 from engine.library.model_file import load_model
 from engine.library.record import Record
 from engine.library.voice_check import require_voices
-from engine.probe import choose_device
+from engine.model.gpt import GPT
+from engine.steps import run_to_end
 from engine.text.tokenizer import Tokenizer
 from engine.writing.alternatives import WordSearch
-from engine.writing.base_loader import LoadedBase, bases_in_memory
-from engine.writing.language_model import GPTLanguageModel, LanguageModel
+from engine.writing.base_loader import bases_in_memory
+from engine.writing.fallback import load_with_fallback
+from engine.writing.language_model import LanguageModel
 from engine.writing.mixture import Mixture
-from engine.writing.precision import LARGE_PARAMETERS, quantise_if_faster
+from engine.writing.placement import Placement
+from engine.writing.precision import LARGE_PARAMETERS, for_decoding
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.training_text import TrainingText
 from engine.writing.voices import Voices, load_voices
-
-_MIN_GPU_PARAMETERS = 20_000_000  # Below this, launching kernels outweighs running them.
 
 
 class ReadyModel:
@@ -37,7 +40,7 @@ class ReadyModel:
 class ModelLoader:
     """A model alone and at its own strength is one GPT, with any adapters merged in.
 
-    Anything else is a mixture, as is a base too large to merge. That loads in steps, on the CPU.
+    Anything else is a mixture, as is a base too large to merge. That loads in steps.
     """
 
     def __init__(
@@ -49,22 +52,15 @@ class ModelLoader:
         self._is_always_mixed = with_base is not None or len(records) > 1
         self._ready: dict[bool, ReadyModel] = {}  # By whether its voice is adjustable.
         self._loading: dict[bool, Generator[Loading, None, Voices]] = {}
-        self._bases: list[LoadedBase] = []
+        self._bases: Sequence[object] = ()
+        self.placement = Placement(device)
         path, record = next(iter(records.items()))
-        is_for_cpu = self._is_always_mixed or record.parameters < _MIN_GPU_PARAMETERS
-        choice = choose_device("cpu" if device == "auto" and is_for_cpu else device)
-        self.notices = list(choice.fallbacks)
-        is_too_large = bool(record.base) and record.parameters > LARGE_PARAMETERS
         if self._is_always_mixed:
             require_voices(records)
-            if choice.device != CPU:
-                self.notices.append("A lent or blended voice writes on the CPU.")
-        if self._is_always_mixed or (is_too_large and choice.device == CPU):
+        if self._is_always_mixed or (record.base and record.parameters > LARGE_PARAMETERS):
             self._bases = bases_in_memory()  # So that the writer that has them can be dropped.
-            return
-        loaded = load_model(path, choice.device)
-        self.gpt = quantise_if_faster(loaded.model, loaded.tokenizer, text.excerpt)
-        self._ready[False] = ReadyModel(GPTLanguageModel(self.gpt), loaded.tokenizer)
+        else:
+            self._ready[False] = _load_alone(path, text.excerpt, self.placement)
 
     def load(self, strength: float) -> Iterator[Loading]:
         """Load what this strength of voice needs. Closing this only pauses the work."""
@@ -73,7 +69,11 @@ class ModelLoader:
             if is_adjustable not in self._loading:
                 require_voices(self._records)
                 self._loading[is_adjustable] = load_voices(
-                    list(self._records), self._with_base, self._text, is_adjustable=is_adjustable
+                    list(self._records),
+                    self._with_base,
+                    self._text,
+                    self.placement,
+                    is_adjustable=is_adjustable,
                 )
             steps = self._loading.pop(is_adjustable)  # If it fails, the next call starts anew.
             try:
@@ -95,3 +95,18 @@ class ModelLoader:
 
     def _is_adjustable(self, strength: float) -> bool:
         return self._is_always_mixed or strength != 1
+
+
+def _load_alone(path: Path, excerpt: str, placement: Placement) -> ReadyModel:
+    tokenizer = None
+
+    def load(device: torch.device) -> Generator[Loading, None, GPT]:
+        nonlocal tokenizer
+        yield Loading("loading", 0)
+        saved = load_model(path)
+        tokenizer = saved.tokenizer
+        return for_decoding(saved.model, tokenizer, device, excerpt)
+
+    model = run_to_end(load_with_fallback(load, read_config(path), placement))
+    assert tokenizer
+    return ReadyModel(model, tokenizer)

@@ -58,9 +58,9 @@ class PromptCache:
         Others may use the cache during a pause, so each chunk starts from what it holds then.
         Rounding depends on which tokens are read together, so `deterministic` fixes the chunks.
         """
-        first = _common_prefix_length(self._tokens, tokens)
+        first = common_prefix_length(self._tokens, tokens)
         while True:
-            cached = _common_prefix_length(self._tokens, tokens)
+            cached = common_prefix_length(self._tokens, tokens)
             self._aligned_length = min(self._aligned_length, cached)
             aligned_start = chunk_around(self._aligned_length).start
             start = aligned_start if deterministic else cached
@@ -90,7 +90,7 @@ class PromptCache:
         self._aligned_length = 0
 
 
-def _common_prefix_length(first: list[int], second: list[int]) -> int:
+def common_prefix_length(first: list[int], second: list[int]) -> int:
     for position, (one, other) in enumerate(zip(first, second, strict=False)):
         if one != other:
             return position

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -69,7 +69,7 @@ class Writer:
         Setting `stop` ends it early, with `Written` as usual.
         """
         stop = stop or Event()
-        yield from map(Notice, self.loader.notices)
+        yield from self._notices()
         if not self._text.is_whole and not self._is_prose:
             yield Notice("This model came without its list, so its items may not all be new.")
         elif not self._text.is_whole and settings.avoid_copying:
@@ -80,9 +80,11 @@ class Writer:
             if stop.is_set():
                 yield Written(0, 0.0)
                 return
+        yield from self._notices()
         events = self._generate(prompt.replace(EOS, ""), settings, stop)
         start = time.perf_counter()
         token_count = yield from self._report_copies(self._with_settings_applied(events, settings))
+        yield from self._notices()
         yield Written(token_count, time.perf_counter() - start)
 
     def warm(
@@ -107,6 +109,9 @@ class Writer:
         search = self.loader.activate(settings.voice).word_search
         steps = search.run(prompt, written, temperature, self._steering(prompt, settings).grammar)
         yield from self._with_settings_applied(steps, replace(settings, seed=None))
+
+    def _notices(self) -> Iterator[Notice]:
+        return map(Notice, self.loader.placement.take_notices())
 
     def _generate(
         self, prompt: str, settings: WritingSettings, stop: Event

@@ -99,7 +99,9 @@ def benchmark_writing(model: Path, test: Path, folder: Path, scratch: Path, peer
     report("Longest wait after a small edit (ms)", 1000 * max(waits), 150)
     saved = load_model(model)
     exact = score_text(saved.model, saved.tokenizer, text).bits_per_byte
-    fast = score_text(writer.loader.gpt, saved.tokenizer, text).bits_per_byte
+    fast = score_text(
+        writer.loader.activate(1).prompt_cache.model._gpt, saved.tokenizer, text
+    ).bits_per_byte
     report("What eight bits add to the score (%)", 100 * (fast / exact - 1), 1)
 
 

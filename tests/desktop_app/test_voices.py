@@ -15,6 +15,7 @@ from desktop_app.ui.library.export_dialog import ExportDialog
 from desktop_app.ui.writing.writer_status import STAGES
 from engine.bases.catalogue import BASES, LARGE_BASE, SMALL_BASE, quantised_path
 from engine.bases.download import download
+from engine.device import CPU
 from engine.events import Loading
 from engine.library.shelf import Library
 from engine.writing import base_loader
@@ -179,7 +180,7 @@ def test_every_way_of_writing_goes_through_the_best_writer(best, writers):
 
 def test_the_large_base_stays_loaded_between_voices_and_goes_with_quick(best):
     best.generate()
-    large = weakref.ref(base_loader._in_memory[quantised_path(BASES[LARGE_BASE].identity)])
+    large = weakref.ref(base_loader._in_memory[quantised_path(BASES[LARGE_BASE].identity), CPU])
     _select(best, "Bob & Co")
     best.generate()
     assert large() is not None

@@ -9,7 +9,8 @@ from engine.model.kernels import Precision
 
 def stand_in(monkeypatch, faults):
     """`faults` has an entry for each device that seems to be there."""
-    monkeypatch.setattr(probe, "is_available", lambda kind: kind in faults)
+    monkeypatch.setattr(probe, "is_present", lambda kind: kind in faults)
+    monkeypatch.setattr(probe, "_passed", set())
     monkeypatch.setattr(probe, "self_test", lambda where, _: faults[where.type])
 
 
@@ -74,21 +75,6 @@ def test_precision_is_timed_once_and_remembered(monkeypatch, seconds, dtype):
     assert probe.choose_precision(device.CPU) == Precision(dtype)
     monkeypatch.setattr(probe, "_matmul_seconds", None)
     assert probe.choose_precision(device.CPU) == Precision(dtype)
-
-
-@pytest.mark.parametrize("kind", ["cuda", "mps"])
-def test_a_real_gpu_trains_and_writes(kind, prose):
-    from engine.events import Piece
-    from engine.settings import TrainingSettings
-    from engine.training.run import train
-    from engine.writing.writer import Writer
-
-    if not device.is_available(kind):
-        pytest.skip(f"there is no {kind} device")
-    assert probe.choose_device(kind).fallbacks == ()
-    *_, trained = train(prose, "GPU", TrainingSettings(seconds=5, device=kind))
-    assert trained.bits_per_byte < 3
-    assert any(isinstance(event, Piece) for event in Writer(trained.path, kind).write("The"))
 
 
 def test_cores_that_others_use_are_left_to_them_unless_the_work_must_repeat(monkeypatch):

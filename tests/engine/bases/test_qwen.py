@@ -7,6 +7,7 @@ import torch
 
 from engine.bases.folder import read_folder
 from engine.events import Alternatives, Check, Piece
+from engine.library.model_file import load_model
 from engine.model.architectures import to_transformers
 from engine.model.kernels import Precision
 from engine.model.lora import set_precision
@@ -62,4 +63,4 @@ def test_a_list_ends_its_items_with_the_token_after_the_vocabulary(qwen):
     writer = Writer(trained.path)
     events = writer.write("", WritingSettings(count=3, seed=0, longest_item=200))
     assert sum(isinstance(event, Piece) for event in events) == 3
-    assert writer.loader.gpt.config.item_end_id == 500
+    assert load_model(trained.path).model.config.item_end_id == 500

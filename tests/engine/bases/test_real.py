@@ -7,6 +7,7 @@ import pytest
 from engine.bases.catalogue import BASES
 from engine.bases.download import download
 from engine.bases.folder import read_folder
+from engine.device import CPU
 from engine.library.model_file import load_model
 from engine.model.quantisation import KERNELS, QuantisedLinear
 from engine.model.weights import from_state_dict
@@ -14,7 +15,7 @@ from engine.settings import TrainingSettings
 from engine.training.run import train
 from engine.training.scoring import score_text
 from engine.writing import precision
-from engine.writing.writer import Writer
+from tests.conftest import PROSE
 from tests.references import (
     assert_hf_export_is_faithful,
     assert_llama_cpp_agrees,
@@ -39,7 +40,7 @@ def test_a_real_base_loads_tunes_writes_and_exports(name, prose, tmp_path, monke
     exact = score_text(saved.model, tokenizer, text).bits_per_byte
     for kernel in filter(is_supported, KERNELS):
         monkeypatch.setattr(precision, "cached_benchmark", lambda *_, kernel=kernel: kernel)
-        quantised = Writer(trained.path, "cpu").loader.gpt
+        quantised = precision.for_decoding(saved.model, tokenizer, CPU, PROSE[-2000:])
         assert isinstance(quantised.head, QuantisedLinear)
         assert score_text(quantised, tokenizer, text).bits_per_byte < 1.01 * exact
 

@@ -25,6 +25,7 @@ from engine.text.corpus import EOS, Corpus
 from engine.training.run import train
 from engine.training.scoring import score_file
 from engine.writing import base_loader, model_loader
+from engine.writing.placement import Placement
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.training_text import TrainingText
 from engine.writing.voices import LENT_LIST_WEIGHT, LENT_PROSE_WEIGHT, load_voices
@@ -74,7 +75,7 @@ def logits(model, ids=IDS):
 
 def mixed(paths, with_base=None, strength=1.0):
     training_text = TrainingText({path: read_record(path) for path in paths})
-    mixture = run_to_end(load_voices(paths, with_base, training_text)).mixture
+    mixture = run_to_end(load_voices(paths, with_base, training_text, Placement("cpu"))).mixture
     mixture.strength = strength
     return np.concatenate([mixture.forward([IDS[:1]])[0], mixture.forward([IDS[1:]])[0]])
 
@@ -217,7 +218,7 @@ def test_a_large_base_reads_a_list_as_lines_after_some_examples(tune, large):
     corpus = Corpus((EOS.join(known) + EOS).encode(), "lines", (("words.txt", 0),), len(known))
     path = tune("List", corpus)
     training_text = TrainingText({path: read_record(path)})
-    voices = run_to_end(load_voices([path], large, training_text))
+    voices = run_to_end(load_voices([path], large, training_text, Placement("cpu")))
     encode = voices.tokenizer.encode
     item = encode(EOS + "object").tolist()
     [line_end] = encode("\n").tolist()

@@ -138,7 +138,7 @@ def test_only_what_changed_is_read_again(trained_library, prose, monkeypatch):
 
     monkeypatch.setattr(GPTLanguageModel, "prefill", counting)
     list(writer.warm(prompt))
-    assert sum(read) > writer.loader.gpt.config.context_length / 2
+    assert sum(read) > writer.loader.activate(1).prompt_cache.model.context_length / 2
     read.clear()
     prompt += text(writer, prompt, length=6, temperature=0)
     text(writer, prompt[:-2] + " so", length=1)
