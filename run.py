@@ -55,8 +55,8 @@ def run(command: list[str], folder: Path | None) -> None:
 
 
 def main() -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("Understudy needs Python 3.11 or later.")
+    if sys.version_info < (3, 14):  # noqa: UP036
+        sys.exit("Understudy needs Python 3.14 or later.")
     arguments = sys.argv[1:]
     task = TASKS.get(arguments[0]) if arguments else None
     set_up(development=task is not None)

@@ -20,7 +20,7 @@ class Started:
     device: str  # In words, such as "CPU".
     parameters: int
     expectation: str
-    curve: tuple["Check", ...]  # The checks so far, when a run is resumed.
+    curve: tuple[Check, ...]  # The checks so far, when a run is resumed.
 
 
 @dataclass(frozen=True)

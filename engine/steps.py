@@ -2,14 +2,9 @@
 
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import TypeVar
-
-Step = TypeVar("Step")
-Event = TypeVar("Event")
-Result = TypeVar("Result")
 
 
-def run_to_end(steps: Generator[object, None, Result]) -> Result:
+def run_to_end[Result](steps: Generator[object, None, Result]) -> Result:
     try:
         while True:
             next(steps)
@@ -17,7 +12,7 @@ def run_to_end(steps: Generator[object, None, Result]) -> Result:
         return stop.value
 
 
-def map_steps(
+def map_steps[Step, Result, Event](
     steps: Generator[Step, None, Result], to_event: Callable[[Step], Event]
 ) -> Generator[Event, None, Result]:
     """Like `map`, but it keeps the result, and closing it closes `steps`."""

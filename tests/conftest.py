@@ -11,7 +11,10 @@ from engine.text.corpus import Corpus
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 
-PROSE = "\n".join(topics[name] for name in ("types", "execmodel", "objects", "assignment"))[:60_000]
+_MANUAL = "\n".join(topics[name] for name in ("types", "execmodel", "objects", "assignment"))
+# Without its tables, which are so easy to predict that a score would depend on what is held out.
+_PARAGRAPHS = "\n\n".join(each for each in _MANUAL.split("\n\n") if "+---" not in each)
+PROSE = _PARAGRAPHS[: _PARAGRAPHS.rindex(".\n\n", 0, 60_000) + 1]
 
 
 @pytest.fixture(autouse=True)

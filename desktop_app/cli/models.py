@@ -64,7 +64,7 @@ def _describe(model: SavedModel) -> str:
     return f"{record.bits_per_byte:.3f} bits per byte, {record.seconds:.0f} s. {verdict}"
 
 
-def _run_transfer(steps: Generator[Transfer, None, None]) -> None:
+def _run_transfer(steps: Generator[Transfer]) -> None:
     """Run an export or an import. Ctrl+C cancels it and clears up, unless it has finished."""
     with stop_on_interrupt() as stop, closing(steps):
         for progress in steps:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QObject, QTimer
 
@@ -19,8 +19,7 @@ DELIVERY_MILLISECONDS = 33
 BACKGROUND_WAIT_FACTOR = 20
 BACKGROUND_WAIT_SECONDS = 3.0
 
-EventT = TypeVar("EventT")
-Steps = Generator[EventT, None, None]
+type Steps[EventT] = Generator[EventT]
 FinishedCallback = Callable[[str], None]  # Is given the error message, or "" on success.
 
 
@@ -37,7 +36,7 @@ def ignore(_: object) -> None:
 
 
 @dataclass(eq=False)
-class Job(Generic[EventT]):
+class Job[EventT]:
     """A generator that runs on a worker's thread, and two callbacks that run on the UI's."""
 
     steps: Steps[EventT]
@@ -99,7 +98,7 @@ class Worker(QObject):
         self._thread.start()
         threading.stack_size(default_stack_size)
 
-    def submit(
+    def submit[EventT](
         self,
         steps: Steps[EventT],
         lane: Lane,
@@ -188,7 +187,7 @@ class LatestJob:
     def is_running(self) -> bool:
         return self._job is not None and self._job.is_running
 
-    def start(
+    def start[EventT](
         self,
         steps: Steps[EventT],
         *,

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
@@ -13,15 +12,15 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 from desktop_app.core.preferences import last_folder, remember_folder
 from desktop_app.ui.widgets import STRETCH, button, column, label, row
 
-AnswerT = TypeVar("AnswerT", bound=Enum)
-
 
 class _NameTakenAnswer(Enum):
     CHOOSE_ANOTHER = auto()
     REPLACE = auto()
 
 
-def ask(parent: QWidget, question: str, answers: Mapping[AnswerT, str]) -> AnswerT | None:
+def ask[AnswerT: Enum](
+    parent: QWidget, question: str, answers: Mapping[AnswerT, str]
+) -> AnswerT | None:
     """Return the answer whose button is clicked, or None for Cancel. The first is the default."""
     box = QMessageBox(parent, text=question, textFormat=Qt.TextFormat.PlainText)
     box.setWindowTitle("Understudy")

@@ -3,7 +3,6 @@
 import html
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import QMimeData, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QAction, QIcon, QKeySequence
@@ -25,14 +24,13 @@ from desktop_app.core.resources import LOOK
 from desktop_app.ui.theme import book_font
 from engine.settings import DEVICES
 
-WidgetT = TypeVar("WidgetT", bound=QWidget)
 ModelIndex = QModelIndex | QPersistentModelIndex
 
 STRETCH = None  # In a row or a column, takes up the spare room.
 _DEVICE_NAMES = {"auto": "Automatic", "cuda": "NVIDIA GPU", "mps": "Apple GPU"}
 
 
-def named(widget: WidgetT, name: str) -> WidgetT:
+def named[WidgetT: QWidget](widget: WidgetT, name: str) -> WidgetT:
     """Set the name that a screen reader says for a widget, and return the widget."""
     widget.setAccessibleName(name)
     return widget

@@ -28,7 +28,7 @@ def require_room(name: str, to_tune: bool = False) -> None:
         check_room(base, to_tune=to_tune)
 
 
-def download(name: str, to_tune: bool = False) -> Generator[Transfer, None, None]:
+def download(name: str, to_tune: bool = False) -> Generator[Transfer]:
     """Download a base. Closing this cancels it, and the next call goes on from there."""
     base = yield from map_steps(_find_remote(name), lambda _: Transfer(0, 1))
     if base is None or base.is_downloaded:

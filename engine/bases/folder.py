@@ -19,7 +19,7 @@ _EMBEDDING = "tokens.weight"
 _HEAD = "head.weight"
 
 
-def read_folder(folder: Path) -> tuple[GPTConfig, "FolderWeights", PretrainedTokenizer]:
+def read_folder(folder: Path) -> tuple[GPTConfig, FolderWeights, PretrainedTokenizer]:
     config_path, tokenizer_path, *shards = model_files(folder)
     with checking_model(folder):
         config, tokenizer = read_description(config_path.read_bytes(), tokenizer_path.read_bytes())

@@ -59,7 +59,7 @@ def model_files(folder: Path) -> list[Path]:
     return files
 
 
-def hash_file(path: Path, digest: "hashlib._Hash") -> Iterator[int]:
+def hash_file(path: Path, digest: hashlib._Hash) -> Iterator[int]:
     """Add a file to a digest, and yield how many bytes have been read."""
     with path.open("rb") as file:
         while chunk := file.read(_HASH_CHUNK):
@@ -115,7 +115,7 @@ def _read_memo(path: Path) -> KnownFolder | None:
     try:
         known = KnownFolder(**json.loads(path.read_bytes()))
         return known if is_identity(known.identity) else None
-    except (OSError, TypeError, ValueError):
+    except OSError, TypeError, ValueError:
         return None
 
 

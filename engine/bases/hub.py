@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 from collections.abc import Generator
-from typing import TypeVar
 
 import msgspec
 
@@ -25,8 +24,6 @@ from engine.bases.hf_config import (
 )
 from engine.bases.network import DamagedDownloadError, RefusedError, fetch, file_route
 from engine.errors import UnderstudyError
-
-T = TypeVar("T")
 
 _LARGEST_READ = 100_000_000  # Of a file that is read into memory.
 
@@ -125,7 +122,7 @@ def _read_repository(name: str) -> Generator[int, None, _Repository]:
     return repository
 
 
-def _read_json(route: str, kind: type[T], title: str) -> Generator[int, None, T]:
+def _read_json[T](route: str, kind: type[T], title: str) -> Generator[int, None, T]:
     data = yield from _read(route, None, title)
     try:
         return msgspec.json.decode(data, type=kind)

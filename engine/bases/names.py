@@ -69,5 +69,5 @@ def _pinned() -> dict[Path, BaseInfo]:
 def _read_pin(path: Path) -> BaseInfo | None:
     try:
         return msgspec.json.decode(path.read_bytes(), type=BaseInfo)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

@@ -42,7 +42,7 @@ def file_route(repository: str, revision: str, name: str) -> str:
     return f"{repository}/resolve/{revision}/{quote(name)}"
 
 
-def fetch(route: str, output: BinaryIO, size: int | None, title: str) -> Generator[int, None, None]:
+def fetch(route: str, output: BinaryIO, size: int | None, title: str) -> Generator[int]:
     """Fetch what `output` still lacks, and yield how many bytes it has, even while waiting.
 
     `output` must be at its end. With no `size`, a retry starts over.
@@ -109,7 +109,7 @@ def _session() -> httpx2.Client:
             os.environ[name] = value.replace("socks", "socks5", 1)
     try:
         return get_session()
-    except (ValueError, httpx2.InvalidURL):
+    except ValueError, httpx2.InvalidURL:
         raise UnderstudyError(
             "The proxy setting cannot be used. Check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY: each"
             " must look like http://host:port or socks5://host:port."

@@ -96,7 +96,7 @@ def _progress(start: float, end: float, share: float) -> Transfer:
     return Transfer(round(1000 * (start + share * (end - start))), 1000)
 
 
-def _convert(folder: Path, base: BaseRef) -> Generator[float, None, None]:
+def _convert(folder: Path, base: BaseRef) -> Generator[float]:
     """Write the stored copy a tensor at a time, and yield the share that is done."""
     with hold_base(base.identity, base.title):
         yield 0

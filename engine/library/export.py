@@ -22,7 +22,7 @@ _LOCAL_BASE = "a local model"  # In the library, its title is the name of the us
 
 def export(
     model: Path, destination: Path, format_name: str = "understudy", replace: bool = False
-) -> Generator[Transfer, None, None]:
+) -> Generator[Transfer]:
     """Write a model out. Closing this before its last event leaves `destination` as it was."""
     require_choice("format", format_name, EXPORT_FORMATS)
     _require_free(destination, format_name, replace)

@@ -15,9 +15,7 @@ from engine.library.shelf import Library, training_folder
 from engine.storage.header import new_model_id
 
 
-def import_model(
-    source: Path, name: str, library: Library | None = None
-) -> Generator[Transfer, None, None]:
+def import_model(source: Path, name: str, library: Library | None = None) -> Generator[Transfer]:
     """Copy a model in. Closing this before its last event leaves the library as it was."""
     library = library or Library()
     library.check_name(name)

@@ -51,7 +51,7 @@ class ModelFile:
         dump_tensors(path, tensors, metadata)
 
     @classmethod
-    def read(cls, path: Path) -> "ModelFile":
+    def read(cls, path: Path) -> ModelFile:
         record = read_record(path)
         with reading(path):
             tensors, metadata = format_1.migrate_weights(*read_tensors(path))

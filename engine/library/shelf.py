@@ -134,7 +134,7 @@ class Library:
         with self._reserving("rename", source, new_name, renamed=source) as target:
             self._mover.move({training_folder(source): training_folder(target), source: target})
 
-    def duplicate(self, name: str, new_name: str) -> Generator[Transfer, None, None]:
+    def duplicate(self, name: str, new_name: str) -> Generator[Transfer]:
         """Copy a model and its text. They appear whole or not at all, so closing cancels it."""
         source = self.find(name)
         with self._reserving("copy", source, new_name) as target:

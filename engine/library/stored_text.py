@@ -62,5 +62,5 @@ def load_samples(model: Path) -> list[Sample]:
     try:
         data = (training_folder(model) / "samples.json").read_bytes()
         return msgspec.json.decode(data, type=list[Sample])
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []

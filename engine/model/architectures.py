@@ -3,8 +3,6 @@
 It imports no torch, so that a model's settings can be checked before it is downloaded.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,7 +12,7 @@ from engine.model.config import ArchitectureName, GPTConfig
 if TYPE_CHECKING:
     from torch import Tensor
 
-StateDict = dict[str, "Tensor"]
+type StateDict = dict[str, Tensor]
 
 
 class TensorName(NamedTuple):

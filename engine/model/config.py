@@ -115,7 +115,7 @@ class GPTConfig:
         parts = outside + [(exists, self.num_layers * size) for exists, size in in_a_block]
         return sum(size for exists, size in parts if exists)
 
-    def with_vocab_size(self, num_tokens: int) -> "GPTConfig":
+    def with_vocab_size(self, num_tokens: int) -> GPTConfig:
         return replace(self, vocab_size=round_up(num_tokens, self.vocab_multiple))
 
     def training_flops(self, seq_len: int) -> int:

@@ -48,7 +48,7 @@ class KVCache(ABC):
         self.length = length
 
     @abstractmethod
-    def fork(self, rows: list[int], max_length: int | None = None) -> "KVCache":
+    def fork(self, rows: list[int], max_length: int | None = None) -> KVCache:
         """Return an independent cache of these rows, with room for `max_length` tokens in each."""
 
     @abstractmethod
@@ -101,7 +101,7 @@ class StaticKVCache(KVCache):
             fork._active[:, copies, :, : self.length] = held[:, source, None]
         return fork
 
-    def unified(self, rows: list[int]) -> "UnifiedKVCache":
+    def unified(self, rows: list[int]) -> UnifiedKVCache:
         return UnifiedKVCache.from_rows(self._active[..., : self.length, :], rows)
 
     def keep_rows(self, rows: list[int], shared: int = 0) -> None:
@@ -150,7 +150,7 @@ class UnifiedKVCache(KVCache):
         self._visible = visible  # (rows, cells)
 
     @classmethod
-    def from_rows(cls, held: Tensor, rows: list[int]) -> "UnifiedKVCache":
+    def from_rows(cls, held: Tensor, rows: list[int]) -> UnifiedKVCache:
         """Copy rows out of (layers, rows, heads, tokens, head_dim), each of them once."""
         sources = sorted(set(rows))
         length = held.shape[3]

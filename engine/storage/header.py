@@ -61,7 +61,7 @@ def header_with_new_id(file: BinaryIO) -> bytes:
     try:
         entries = msgspec.json.decode(header, type=dict[str, dict[str, object]])
         entries["__metadata__"][ID_KEY] = new_model_id()
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return prefix + header
     header = json.dumps(entries, separators=(",", ":")).encode()
     header += b" " * (-len(header) % 8)  # The tensors after it must stay aligned.

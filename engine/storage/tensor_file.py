@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import msgspec
 import safetensors.torch
@@ -16,8 +16,6 @@ from torch import Tensor
 from engine.device import CPU, require_memory
 from engine.files import atomic_write
 from engine.storage.header import FORMAT_KEY, FORMAT_VERSION, ID_KEY, Metadata, read_metadata
-
-T = TypeVar("T")
 
 _DATA_START = 1 << 18  # Leaves room for the header of about 2,500 tensors.
 _DTYPE_NAMES = {
@@ -39,7 +37,7 @@ def json_to_tensor(value: object) -> Tensor:
     return torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
 
 
-def tensor_to_json(tensor: Tensor, kind: type[T]) -> T:
+def tensor_to_json[T](tensor: Tensor, kind: type[T]) -> T:
     return msgspec.json.decode(tensor_bytes(tensor), type=kind)
 
 

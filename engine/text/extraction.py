@@ -83,7 +83,7 @@ def extract_text(
         if file_format == "RTF":
             text = read_rtf(read_within_limit(path).removeprefix(codecs.BOM_UTF8).lstrip())
             return ExtractedText(text)
-    except (UnreadableError, MemoryError, PermissionError, FileNotFoundError):
+    except UnreadableError, MemoryError, PermissionError, FileNotFoundError:
         raise
     except Exception as error:  # Parsers meet a damaged file with errors of every type.
         raise UnreadableError("is damaged or incomplete, and cannot be read") from error

@@ -3,9 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 # Chinese and Japanese, with their punctuation: no spaces, and two columns a character.
 CJK = re.compile("[\u2e80-\u2fdf\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f\U00020000-\U0003ffff]+")
@@ -27,7 +24,7 @@ _CODE_SYNTAX = re.compile(
 )
 
 
-def fraction(predicate: Callable[[T], object], values: Sequence[T]) -> float:
+def fraction[T](predicate: Callable[[T], object], values: Sequence[T]) -> float:
     """The fraction of the values for which `predicate` holds, or 0 if there are none."""
     if not values:
         return 0.0
@@ -39,7 +36,7 @@ def quantile(values: Sequence[float], q: float) -> float:
     return sorted(values)[int(len(values) * q)] if values else 0
 
 
-def sample_evenly(values: Sequence[T], count: int) -> Sequence[T]:
+def sample_evenly[T](values: Sequence[T], count: int) -> Sequence[T]:
     """Take about `count` values, evenly spaced from first to last."""
     step = max(1, len(values) // count)
     return values[::step]

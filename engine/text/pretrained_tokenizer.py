@@ -65,7 +65,7 @@ class PretrainedTokenizer(Tokenizer):
         allowed[self.eos_id] = self._allows_eos
         return allowed
 
-    def with_alphabet(self, data: bytes) -> "PretrainedTokenizer":
+    def with_alphabet(self, data: bytes) -> PretrainedTokenizer:
         tokenizer = copy.copy(self)
         if EOS.encode() in data:
             tokenizer._allows_eos = True

@@ -1,15 +1,13 @@
 """Cuts reading into short steps, so that it can show progress and be cancelled."""
 
 from collections.abc import Generator, Iterator
-from typing import TypeVar
 
-T = TypeVar("T")
-WithProgress = Generator[float, None, T]  # Yields the fraction done, and returns the result.
+type WithProgress[T] = Generator[float, None, T]  # Yields the fraction done, then returns.
 
 SECTION_CHARACTERS = 250_000
 
 
-def run_to_completion(steps: WithProgress[T]) -> T:
+def run_to_completion[T](steps: WithProgress[T]) -> T:
     """Run all the steps, ignoring their progress, and return the result."""
     while True:
         try:
@@ -18,7 +16,7 @@ def run_to_completion(steps: WithProgress[T]) -> T:
             return stop.value
 
 
-def scale_progress(steps: WithProgress[T], start: float, end: float) -> WithProgress[T]:
+def scale_progress[T](steps: WithProgress[T], start: float, end: float) -> WithProgress[T]:
     """Run `steps` as part of a larger job, mapping their progress from 0..1 to `start`..`end`."""
     try:
         while True:

@@ -31,7 +31,7 @@ _READ_ERRORS = (UnreadableError, OSError, MemoryError)
 
 def read_sources(
     sources: Iterable[Source], *, verbatim: bool = False
-) -> Generator[ReadProgress | Document | Skipped, None, None]:
+) -> Generator[ReadProgress | Document | Skipped]:
     """Yield a Document or a Skipped for every file, and progress. Close the generator to cancel."""
     files = []
     for source in sources:

@@ -86,7 +86,7 @@ class Tokenizer(ABC):
         """For each token, whether it may be generated: it could come from the training text."""
 
     @abstractmethod
-    def with_alphabet(self, data: bytes) -> "Tokenizer":
+    def with_alphabet(self, data: bytes) -> Tokenizer:
         """Return a copy whose alphabet covers this UTF-8 text too. Every token keeps its id."""
 
     @abstractmethod
@@ -154,7 +154,7 @@ class BPETokenizer(Tokenizer):
         self._backend = _byte_level_backend(models.BPE(vocab, merges, cache_capacity=0))
 
     @classmethod
-    def train(cls, texts: list[str], vocab_size: int) -> "BPETokenizer":
+    def train(cls, texts: list[str], vocab_size: int) -> BPETokenizer:
         """Learn merges from the texts, for at most `vocab_size` tokens, all of them short."""
         backend = _byte_level_backend(models.BPE())
         trainer = trainers.BpeTrainer(

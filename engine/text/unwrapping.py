@@ -154,7 +154,7 @@ def _breaks_like_prose(forced: list[_LineBreak], width: float) -> bool:
     return len(forced) <= 2 or punctuated <= 0.7
 
 
-def _unwrap_block(lines: list[str], style: _WrapStyle, joiner: "LineJoiner") -> str:
+def _unwrap_block(lines: list[str], style: _WrapStyle, joiner: LineJoiner) -> str:
     """Join the forced breaks in a run of lines that has no blank line in it."""
     if _is_preformatted(lines, style):
         return "\n".join(lines)

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 from time import perf_counter, process_time
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _MIN_SLEEP_SECONDS = 2.0
 _MIN_SLEEP_SECONDS_ON_GPU = 30.0  # The processor is also idle while it waits for a long step.
@@ -29,7 +26,7 @@ class Clock:
         self._seconds += cpu if was_asleep else wall
         return self._seconds
 
-    def time(self, events: Iterator[T]) -> Iterator[T]:
+    def time[T](self, events: Iterator[T]) -> Iterator[T]:
         """Pass the events on, and count only the time spent making them."""
         self._mark()
         for event in events:

@@ -81,7 +81,7 @@ class TokenizedData:
         *,
         is_list: bool,
         seq_len: int,
-    ) -> "TokenizedData":
+    ) -> TokenizedData:
         pieces = [tokenizer.encode(each.text) for each in held_out]
         if is_list:
             rows = labels = item_windows(pieces, tokenizer.eos_id, seq_len)

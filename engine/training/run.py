@@ -47,7 +47,7 @@ from engine.training.scratch import ScratchRecipe
 from engine.training.trainer import Trainer
 from engine.training.tuning import TuningRecipe
 
-Events = Generator[TrainingEvent, None, None]
+Events = Generator[TrainingEvent]
 
 _DEFAULTS = TrainingSettings()
 

@@ -69,7 +69,7 @@ class WordSearch:
 
     def run(
         self, prompt: str, written: str, temperature: float, grammar: Grammar
-    ) -> Generator[Searching | Alternatives, None, None]:
+    ) -> Generator[Searching | Alternatives]:
         """Search for the likeliest words. `written` is followed to its end, however unlikely."""
         space = " " if prompt.endswith(" ") and not written.startswith(" ") else ""
         place = _Place(prompt.removesuffix(space), space, written, grammar)

@@ -129,7 +129,7 @@ def _with_own_head(model: GPT) -> GPT:
     return model
 
 
-def _write_quantised(base: BaseRef, path: Path) -> Generator[float, None, None]:
+def _write_quantised(base: BaseRef, path: Path) -> Generator[float]:
     """Store a base's int8 form, and yield the share that is done."""
     with hold_base(base.identity, base.title), open_base(base.identity, base.title) as stored:
         for share in stored.verify():

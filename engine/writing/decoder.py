@@ -172,7 +172,7 @@ def generate(
     *,
     rows: int = 1,
     steering: Steering = NO_STEERING,
-) -> Generator[list[Continuation] | Loading, None, None]:
+) -> Generator[list[Continuation] | Loading]:
     """Sample continuations of a prompt until all have stopped.
 
     After each step it yields those that gained a token, and between chunks of prefill its progress.

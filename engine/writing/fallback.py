@@ -3,7 +3,6 @@
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -18,8 +17,6 @@ from engine.writing.language_model import GPTLanguageModel
 from engine.writing.placement import Placement
 from engine.writing.prompt_cache import chunk_around, common_prefix_length
 from engine.writing.sampling import Logits
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -75,10 +72,10 @@ class FallbackLanguageModel:
         for row in self._rows:
             del row[length:]
 
-    def fork(self, rows: int, max_length: int | None = None) -> "FallbackLanguageModel":
+    def fork(self, rows: int, max_length: int | None = None) -> FallbackLanguageModel:
         return self.fork_rows([0] * rows, max_length)
 
-    def fork_rows(self, rows: list[int], max_length: int | None = None) -> "FallbackLanguageModel":
+    def fork_rows(self, rows: list[int], max_length: int | None = None) -> FallbackLanguageModel:
         model = self._run(lambda model: model.fork_rows(rows, max_length))
         tokens = [list(self._rows[row]) for row in rows]
         return FallbackLanguageModel(model, self._fallback, tokens, max_length)
@@ -91,7 +88,7 @@ class FallbackLanguageModel:
         for row, new in zip(self._rows, tokens, strict=True):
             row += new
 
-    def _run(self, operation: Callable[[GPTLanguageModel], T]) -> T:
+    def _run[T](self, operation: Callable[[GPTLanguageModel], T]) -> T:
         placement = self._fallback.placement
         if not placement.has_failed:
             try:
@@ -143,7 +140,7 @@ def _prefill(model: GPTLanguageModel, rows: list[list[int]]) -> None:
         model.prefill([row[model.length : chunk_around(model.length).stop] for row in rows])
 
 
-def _checked(result: T) -> T:
+def _checked[T](result: T) -> T:
     if isinstance(result, np.ndarray) and not np.isfinite(result).all():
         raise DeviceError("The GPU gave impossible numbers.")
     return result

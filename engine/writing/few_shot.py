@@ -55,7 +55,7 @@ class FewShotListModel:
     def truncate(self, length: int) -> None:
         self.model.truncate(self.offset + length)
 
-    def fork_rows(self, rows: list[int], max_length: int | None = None) -> "FewShotListModel":
+    def fork_rows(self, rows: list[int], max_length: int | None = None) -> FewShotListModel:
         fork = self.model.fork_rows(rows, max_length and self.offset + max_length)
         return replace(self, model=fork)
 

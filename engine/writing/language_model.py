@@ -43,7 +43,7 @@ class LanguageModel(Protocol):
     def truncate(self, length: int) -> None:
         """Forget all but the first `length` tokens of each row."""
 
-    def fork(self, rows: int, max_length: int | None = None) -> "LanguageModel":
+    def fork(self, rows: int, max_length: int | None = None) -> LanguageModel:
         """Return an independent batch of copies of the first row. The weights are shared.
 
         With `max_length`, it needs room for only so many tokens a row.
@@ -95,11 +95,11 @@ class GPTLanguageModel:
     def truncate(self, length: int) -> None:
         self._kv_cache.truncate(length)
 
-    def fork(self, rows: int, max_length: int | None = None) -> "GPTLanguageModel":
+    def fork(self, rows: int, max_length: int | None = None) -> GPTLanguageModel:
         return self.fork_rows([0] * rows, max_length)
 
     @torch.inference_mode()
-    def fork_rows(self, rows: list[int], max_length: int | None = None) -> "GPTLanguageModel":
+    def fork_rows(self, rows: list[int], max_length: int | None = None) -> GPTLanguageModel:
         return GPTLanguageModel(self._gpt, self._kv_cache.fork(rows, max_length))
 
     @torch.inference_mode()

@@ -23,7 +23,7 @@ class Layout:
     openers: frozenset[str] = frozenset()  # What a line may start with, besides a letter.
 
     @classmethod
-    def of(cls, text: str) -> "Layout":
+    def of(cls, text: str) -> Layout:
         counts = Counter(_GAP.findall(text))
         line_ends = sum(count for gap, count in counts.items() if "\n" in gap)
         gaps = {gap for gap, count in counts.items() if count >= _HABIT_SHARE * line_ends}
@@ -37,7 +37,7 @@ class Layout:
     def has_lines(self) -> bool:
         return any("\n" in gap for gap in self.gaps)
 
-    def __or__(self, other: "Layout") -> "Layout":
+    def __or__(self, other: Layout) -> Layout:
         wraps = self.wraps or other.wraps
         return Layout(self.gaps | other.gaps, wraps, self.openers | other.openers)
 

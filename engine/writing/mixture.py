@@ -56,7 +56,7 @@ class Mixture:
         for expert in self._experts:
             expert.model.truncate(length)
 
-    def fork(self, rows: int, max_length: int | None = None) -> "Mixture":
+    def fork(self, rows: int, max_length: int | None = None) -> Mixture:
         forks = []
         for expert in self._experts:
             model = expert.model.fork_rows(self._rows_of(expert, [0] * rows), max_length)

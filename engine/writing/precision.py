@@ -130,7 +130,7 @@ def _token_seconds(config: GPTConfig, kernel: str) -> float:
     try:
         model = quantise(model, ids, KERNELS[kernel])
         error = (model(ids[None]) - expected).norm()
-    except (AttributeError, RuntimeError):  # This processor or this torch lacks the kernel.
+    except AttributeError, RuntimeError:  # This processor or this torch lacks the kernel.
         return math.inf
     return _decode_seconds(model) if error < 0.1 * expected.norm() else math.inf
 

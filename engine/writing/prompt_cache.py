@@ -77,7 +77,7 @@ class PromptCache:
                 return
             yield Loading("reading", max(0, end - first) / max(1, len(tokens) - first))
 
-    def warm(self, prompt: str) -> Generator[Loading, None, None]:
+    def warm(self, prompt: str) -> Generator[Loading]:
         """Do ahead of time all that writing from this prompt would start with."""
         self.vocabulary.starting_with(b" ")  # Its first use sorts the tokens.
         yield from self.prefill(self.encode_prompt(prompt))

@@ -29,7 +29,7 @@ class StopCondition(Protocol):
     It keeps no state but reads the buffer's, so rows can share it, and it rolls back with that.
     """
 
-    def find_end(self, output: "OutputBuffer") -> int | None:
+    def find_end(self, output: OutputBuffer) -> int | None:
         """Return the index in `output.tail` to end at, from `output.start` on, if there is one."""
 
     def holdback(self, tail: str) -> int:

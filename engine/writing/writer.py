@@ -7,7 +7,6 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
-from typing import TypeVar
 
 from engine.events import Alternatives, Notice, Piece, Searching, Writing, WritingEvent, Written
 from engine.library.record import read_record
@@ -22,9 +21,6 @@ from engine.writing.preamble import draw_preamble
 from engine.writing.precision import LARGE_PARAMETERS
 from engine.writing.prose import write_prose
 from engine.writing.training_text import TrainingText
-
-E = TypeVar("E")
-R = TypeVar("R")
 
 _SCRATCH_MIN_P = 0.1  # A small model's unlikely tokens make little sense.
 _MIN_ALTERNATIVES_TEMPERATURE = 0.3
@@ -63,7 +59,7 @@ class Writer:
         settings: WritingSettings = _DEFAULT_SETTINGS,
         *,
         stop: Event | None = None,
-    ) -> Generator[WritingEvent, None, None]:
+    ) -> Generator[WritingEvent]:
         """Continue the prompt or, with a list model, write new items that start with it.
 
         Setting `stop` ends it early, with `Written` as usual.
@@ -89,7 +85,7 @@ class Writer:
 
     def warm(
         self, prompt: str, settings: WritingSettings = _DEFAULT_SETTINGS
-    ) -> Generator[Searching, None, None]:
+    ) -> Generator[Searching]:
         """Load the model and prefill a prompt ahead of time, so that writing starts at once."""
         yield from self.loader.load(settings.voice)
         if self._is_prose:
@@ -100,7 +96,7 @@ class Writer:
 
     def alternatives(
         self, prompt: str, written: str = "", settings: WritingSettings = _DEFAULT_SETTINGS
-    ) -> Generator[Searching | Alternatives, None, None]:
+    ) -> Generator[Searching | Alternatives]:
         """Find words that could follow, each with its leading space. `written` is among them."""
         yield from self.loader.load(settings.voice)
         prompt = prompt.replace(EOS, "")
@@ -146,7 +142,7 @@ class Writer:
             return draw_preamble(self._text.index, seed) + prompt.lstrip()
         return prompt
 
-    def _with_settings_applied(
+    def _with_settings_applied[E, R](
         self, steps: Generator[E, None, R], settings: WritingSettings
     ) -> Generator[E, None, R]:
         """Before each step, restore what other work may have changed during the pause."""

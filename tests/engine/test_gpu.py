@@ -54,6 +54,8 @@ def gpu(request, monkeypatch):
     def choose_device(wanted):
         return probe.DeviceChoice(device.CPU if wanted == "cpu" else STAND_IN, ())
 
+    workload = probe._workload(device.CPU)
+    monkeypatch.setattr(probe, "_workload", lambda _: workload)
     for module in run, placement:
         monkeypatch.setattr(module, "choose_device", choose_device)
     return "cuda"

@@ -1,7 +1,5 @@
 """The slow work on bases, as generators for a worker. Their imports are slow too."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from desktop_app.core.worker import Steps

@@ -1,7 +1,5 @@
 """Lists the bases on this computer, and removes one."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal

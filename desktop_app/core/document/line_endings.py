@@ -65,9 +65,9 @@ def _sections(lines: list[str], anchors: set[str]) -> dict[str | None, range]:
     """Map each anchor to its line numbers up to the next. None has those before the first."""
     starts = [number for number, line in enumerate(lines) if line in anchors]
     keys = [None, *(lines[start] for start in starts)]
-    ranges = map(range, [0, *starts], [*starts, len(lines)])
+    ranges = map(range, [0, *starts], [*starts, len(lines)], strict=True)
     return dict(zip(keys, ranges, strict=True))
 
 
 def _common_prefix_length(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(eq, old, new)))
+    return sum(takewhile(bool, map(eq, old, new, strict=False)))

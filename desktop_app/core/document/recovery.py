@@ -83,7 +83,7 @@ def abandoned_drafts() -> Iterator[tuple[Draft, TextFile]]:
         draft = Draft(path)
         try:
             yield draft, draft.read()
-        except (UnderstudyError, OSError, ValueError, LookupError, TypeError):
+        except UnderstudyError, OSError, ValueError, LookupError, TypeError:
             draft.release()
 
 

@@ -102,7 +102,7 @@ def _read_plain(path: Path) -> TextFile | None:
         encoding = _BOMS.get(bom, "utf-8")
         if not (bom or _round_trips(data, encoding)):
             encoding = detect_encoding(data)
-    except (OSError, UnreadableError):
+    except OSError, UnreadableError:
         return None  # Reading it as a document gives the words for why.
     if not _round_trips(data, encoding):
         return None

@@ -1,7 +1,5 @@
 """What a model is asked to write, and the loaded model that writes it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Which base a tuned model writes through, and which other voices are blended with its own."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal

@@ -1,7 +1,5 @@
 """The list of saved models, the selection, and the commands that change the library."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The library's slow work, as generators for a worker. Their imports are slow too."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto

@@ -1,7 +1,5 @@
 """Shows what each base takes on disk and which models need it, and removes one."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 from functools import partial
 from typing import TYPE_CHECKING

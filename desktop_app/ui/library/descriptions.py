@@ -1,7 +1,5 @@
 """Puts a model's history into words."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QDateTime

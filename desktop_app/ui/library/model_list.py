@@ -1,7 +1,5 @@
 """The list of models, with its keys and its context menu."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt

@@ -1,7 +1,5 @@
 """The selected model at a glance, under the list."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt

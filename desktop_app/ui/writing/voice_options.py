@@ -1,7 +1,5 @@
 """How strongly a tuned model's voice comes through, and which others are blended with it."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING
 

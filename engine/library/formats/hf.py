@@ -48,5 +48,5 @@ def is_export(folder: Path) -> bool:
         settings = json.loads((folder / "tokenizer_config.json").read_bytes())
         has_our_settings = all(settings[key] == value for key, value in _TOKENIZER_SETTINGS.items())
         return has_our_settings and "transformers_version" not in config
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return False

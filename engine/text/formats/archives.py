@@ -1,7 +1,5 @@
 """Identifies and sizes the zip files that DOCX, ODT and EPUB documents are."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from engine.text.documents import UnreadableError

@@ -1,7 +1,5 @@
 """Reads the chapters of an e-book, in reading order."""
 
-from __future__ import annotations
-
 import posixpath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote

@@ -15,7 +15,7 @@ def is_json_lines(text: str) -> bool:
     first_line = text[:100_000].lstrip().partition("\n")[0]
     try:
         return isinstance(json.loads(first_line), dict)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 

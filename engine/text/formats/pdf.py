@@ -35,7 +35,7 @@ class _CharBox(NamedTuple):
     def height(self) -> float:
         return self.top - self.bottom
 
-    def is_below(self, other: "_CharBox") -> bool:
+    def is_below(self, other: _CharBox) -> bool:
         return self.height > 0 and other.bottom - self.bottom > 0.7 * max(self.height, other.height)
 
 
