@@ -49,6 +49,10 @@ def set_thread_count(weights: float = math.inf, *, deterministic: bool = True) -
         torch.set_num_threads(count)
 
 
+def max_threads() -> int:
+    return _monitor().max_threads
+
+
 @cache
 def _monitor() -> LoadMonitor:
     return LoadMonitor()

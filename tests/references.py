@@ -20,10 +20,6 @@ TEXTS = (
 )
 
 
-def is_supported(kernel):
-    return kernel != "int8" or "fbgemm" in torch.backends.quantized.supported_engines
-
-
 def tokens(tokenizer, text):
     return torch.from_numpy(tokenizer.encode(text)).long()[None]
 

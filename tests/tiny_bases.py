@@ -66,6 +66,15 @@ def make_base(folder, kind, text, **changes):
     return folder
 
 
+def random_adapters(gpt, rank, layers, size=0.3):
+    adapters = {}
+    for name in layers:
+        outputs, inputs = gpt.get_submodule(name).weight.shape
+        adapters[f"{name}.lora_a"] = size * torch.randn(rank, inputs)
+        adapters[f"{name}.lora_b"] = 0.3 * torch.randn(outputs, rank)
+    return adapters
+
+
 def listing(folder):
     """List a base's files as the catalogue does."""
     names = "config.json", "tokenizer.json", "model.safetensors"

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from engine.cuda_graph import GraphRunner
+from engine.model.compiled import AnyGPT
 from engine.model.gpt import GPT
 from engine.model.kv_cache import KVCache, PaddedKVCache, StaticKVCache
 
@@ -13,7 +14,7 @@ from engine.model.kv_cache import KVCache, PaddedKVCache, StaticKVCache
 class DecodeStep:
     """Appends ids (B, 1) to a KV cache, and returns the next token's logits (B, V)."""
 
-    def __init__(self, gpt: GPT, cache: KVCache) -> None:
+    def __init__(self, gpt: AnyGPT, cache: KVCache) -> None:
         self._gpt = gpt
         self._cache = cache
         self._device = gpt.device
@@ -26,7 +27,7 @@ class DecodeStep:
             return self._gpt.next_logits(ids.to(self._device), self._cache)
 
     def _padded(self, ids: Tensor) -> Tensor:
-        assert isinstance(self._cache, StaticKVCache)
+        assert isinstance(self._gpt, GPT) and isinstance(self._cache, StaticKVCache)
         position = torch.tensor([self._cache.length])
         cells = self._cache.extend_padded()
         step = partial(_padded_step, self._gpt, cells)

@@ -14,7 +14,7 @@ from torch.nn import functional
 from engine.model import kernels
 from engine.model.config import GPTConfig
 from engine.model.kernels import Dropout, Precision, cast
-from engine.model.kv_cache import Extensible, Slot
+from engine.model.kv_cache import Extensible, Slot, StaticKVCache
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,16 @@ def rope_frequencies(config: GPTConfig) -> Tensor:
     return config.rope_theta ** (-torch.arange(pairs) / pairs)
 
 
+def rope_angles(config: GPTConfig) -> Tensor:
+    return torch.outer(torch.arange(config.context_length), rope_frequencies(config))
+
+
 def precompute_freqs_cis(config: GPTConfig) -> Tensor:
     """Return RoPE's rotations as complex numbers, (context, heads of q, k and v, D / 2).
 
     Those for the values are 1, so that one product rotates the whole fused projection.
     """
-    angles = torch.outer(torch.arange(config.context_length), rope_frequencies(config))
-    rotations = torch.polar(torch.ones(()), angles)
+    rotations = torch.polar(torch.ones(()), rope_angles(config))
     is_rotated = torch.arange(sum(config.qkv_heads)) < config.num_heads + config.num_kv_heads
     return torch.where(is_rotated[:, None], rotations[:, None], 1)
 
@@ -144,7 +147,10 @@ class Attention(nn.Module):
         return torch.cat([q, k, v], 2)
 
     def forward(self, x: Tensor, ctx: ForwardContext) -> Tensor:
-        qkv = self.qkv(x, ctx.precision).view(ctx.qkv_shape)
+        return self.out(self.attend(self.qkv(x, ctx.precision), ctx), ctx.precision)
+
+    def attend(self, qkv: Tensor, ctx: ForwardContext) -> Tensor:
+        qkv = qkv.view(ctx.qkv_shape)
         if self.config.qk_norm:
             qkv = self.normalise_qk(qkv)
         if ctx.kv_slots:
@@ -158,7 +164,7 @@ class Attention(nn.Module):
         else:
             q, k, v = kernels.apply_rope_and_split(qkv, ctx.freqs_cis, ctx.qkv_heads)
         dropout = ctx.dropout if self.config.dropout_attention_weights else None
-        return self.out(attend(q, k, v, ctx.mask, dropout), ctx.precision)
+        return attend(q, k, v, ctx.mask, dropout)
 
 
 class MLP(nn.Module):
@@ -169,12 +175,12 @@ class MLP(nn.Module):
         self.down = Linear(config.intermediate_size, config.hidden_size, bias=config.mlp_bias)
 
     def forward(self, x: Tensor, ctx: ForwardContext) -> Tensor:
-        x = self.up(x, ctx.precision)
+        return self.down(self.activate(self.up(x, ctx.precision)), ctx.precision)
+
+    def activate(self, x: Tensor) -> Tensor:
         if self.activation == "swiglu":
-            x = kernels.swiglu(x)
-        else:
-            x = functional.gelu(x, approximate="tanh" if self.activation == "gelu_tanh" else "none")
-        return self.down(x, ctx.precision)
+            return kernels.swiglu(x)
+        return functional.gelu(x, approximate="tanh" if self.activation == "gelu_tanh" else "none")
 
 
 def add_residual(x: Tensor, update: Tensor, dropout: Dropout | None) -> Tensor:
@@ -199,6 +205,7 @@ class Block(nn.Module):
 
 class GPT(nn.Module):
     freqs_cis: Tensor | None
+    batch_copies = 1  # With several sets of adapters, a batch holds its rows once for each.
 
     def __init__(self, config: GPTConfig) -> None:
         super().__init__()
@@ -220,6 +227,23 @@ class GPT(nn.Module):
     def device(self) -> torch.device:
         return self.tokens.weight.device
 
+    def new_cache(self) -> StaticKVCache:
+        like = self.tokens.weight[:0].to(self.precision.dtype)
+        return StaticKVCache(self.config, self.batch_copies, like)
+
+    def embed_tokens(
+        self, ids: Tensor, positions: slice | Tensor, input_mask: Tensor | None = None
+    ) -> Tensor:
+        """Look ids (B, T) up. Where `input_mask` is false, the token's embedding is dropped."""
+        x = self.tokens(ids)
+        if self.config.embedding_norm:
+            x = torch.layer_norm(x, x.shape[-1:])
+        if input_mask is not None:
+            x = x * input_mask.unsqueeze(-1)
+        if self.positions:
+            x = x + self.positions.weight[positions]
+        return x.flatten(0, 1).to(self.precision.dtype)
+
     def embed(
         self,
         ids: Tensor,
@@ -228,21 +252,11 @@ class GPT(nn.Module):
         dropout: Dropout | None = None,
         input_mask: Tensor | None = None,
     ) -> tuple[Tensor, ForwardContext]:
-        """Turn ids (B, T), which follow whatever the KV cache holds, into the first block's input.
-
-        Where `input_mask` is false, the token's embedding is dropped.
-        """
+        """Turn ids (B, T), which follow what the KV cache holds, into the first block's input."""
         config = self.config
         batch_size, seq_len = ids.shape
         positions, kv_slots, mask = cache.extend(seq_len) if cache else (slice(seq_len), None, None)
-        x = self.tokens(ids)
-        if config.embedding_norm:
-            x = torch.layer_norm(x, x.shape[-1:])
-        if input_mask is not None:
-            x = x * input_mask.unsqueeze(-1)
-        if self.positions:
-            x = x + self.positions.weight[positions]
-        x = x.flatten(0, 1).to(self.precision.dtype)
+        x = self.embed_tokens(ids, positions, input_mask)
         if dropout:
             x = dropout(x)
         if config.item_end_id is not None and not cache:  # Decoding makes one item at a time.

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -143,11 +144,17 @@ class UnifiedKVCache(KVCache):
     So a prompt is stored and read once, however many rows go on from it.
     """
 
-    def __init__(self, layers: list[Tensor], positions: Tensor, visible: Tensor) -> None:
+    def __init__(self, layers: list[Tensor], positions: np.ndarray, visible: np.ndarray) -> None:
         self.length = int(visible[0].sum())
-        self._layers = layers  # Each (key heads and then value heads, capacity, head_dim).
+        self.layers = layers  # Each (key heads and then value heads, capacity, head_dim).
         self._positions = positions  # (cells,)
         self._visible = visible  # (rows, cells)
+
+    @classmethod
+    def empty(cls, heads: list[int], head_dim: int) -> UnifiedKVCache:
+        """Make a cache of one row, with so many heads in each layer."""
+        layers = [torch.empty(count, 0, head_dim) for count in heads]
+        return cls(layers, np.zeros(0, int), np.zeros((1, 0), bool))
 
     @classmethod
     def from_rows(cls, held: Tensor, rows: list[int]) -> UnifiedKVCache:
@@ -156,39 +163,50 @@ class UnifiedKVCache(KVCache):
         length = held.shape[3]
         capacity = len(sources) * length + _GROWTH
         layers = [_joined([layer[row] for row in sources], capacity) for layer in held]
-        owners = torch.tensor(sources).repeat_interleave(length)
-        positions = torch.arange(length).repeat(len(sources))
-        return cls(layers, positions, owners == torch.tensor(rows)[:, None])
+        owners = np.repeat(sources, length)
+        positions = np.tile(np.arange(length), len(sources))
+        return cls(layers, positions, owners == np.array(rows)[:, None])
+
+    @property
+    def capacity(self) -> int:
+        return self.layers[0].shape[1]
+
+    def reserve(self, count: int) -> tuple[slice, np.ndarray]:
+        """Append `count` cells for each row in turn. Returns their positions, and the mask."""
+        rows, start = self._visible.shape
+        owners = np.arange(rows).repeat(count)
+        positions = np.tile(np.arange(self.length, self.length + count), rows)
+        self._visible = np.hstack([self._visible, owners == np.arange(rows)[:, None]])
+        self._positions = np.concatenate([self._positions, positions])
+        self.length += count
+        if self.capacity < len(self._positions):
+            capacity = round_up(len(self._positions), _GROWTH)
+            for index, layer in enumerate(self.layers):  # So that it is never there twice.
+                self.layers[index] = _joined([layer[:, :start]], capacity)
+        is_seen = self._visible[owners] & (self._positions <= positions[:, None])
+        mask = np.where(is_seen, np.float32(0), np.float32(-np.inf))
+        return slice(self.length - count, self.length), mask
 
     def extend(self, count: int) -> Extension:
-        rows, start = self._visible.shape
-        end = start + rows * count
-        owners = torch.arange(rows).repeat_interleave(count)
-        positions = torch.arange(self.length, self.length + count).repeat(rows)
-        self._visible = torch.cat([self._visible, owners == torch.arange(rows)[:, None]], 1)
-        self._positions = torch.cat([self._positions, positions])
-        self.length += count
+        positions, mask = self.reserve(count)
+        new_cells, cells = mask.shape
         slots = []
-        for index, layer in enumerate(self._layers):
-            if layer.shape[1] < end:  # A layer at a time, so the cache is never there twice.
-                layer = self._layers[index] = _joined([layer[:, :start]], round_up(end, _GROWTH))
-            new = layer[:, start:end].transpose(0, 1).unflatten(0, (rows, count))
-            keys, values = layer[None, :, :end].chunk(2, dim=1)
+        for layer in self.layers:
+            new = layer[:, cells - new_cells : cells].transpose(0, 1).unflatten(0, (-1, count))
+            keys, values = layer[None, :, :cells].chunk(2, dim=1)
             slots.append((new, keys, values))
-        is_seen = self._visible[owners] & (self._positions <= positions[:, None])
-        mask = torch.where(is_seen, 0, -torch.inf).to(self._layers[0])
-        return Extension(slice(self.length - count, self.length), slots, mask)
+        return Extension(positions, slots, torch.from_numpy(mask).to(self.layers[0]))
 
     def truncate(self, length: int) -> None:
         super().truncate(length)
         is_kept = self._positions < length
-        cells = int(is_kept.nonzero().max()) + 1 if length else 0
+        cells = is_kept.nonzero()[0].max() + 1 if length else 0
         self._visible = (self._visible & is_kept)[:, :cells]
         self._positions = self._positions[:cells]
 
     def fork(self, rows: list[int], max_length: int | None = None) -> KVCache:
         cells = len(self._positions)
-        layers = [_joined([layer[:, :cells]], cells + _GROWTH) for layer in self._layers]
+        layers = [_joined([layer[:, :cells]], cells + _GROWTH) for layer in self.layers]
         return UnifiedKVCache(layers, self._positions, self._visible[rows])
 
     def keep_rows(self, rows: list[int], shared: int = 0) -> None:

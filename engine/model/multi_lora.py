@@ -1,7 +1,6 @@
 """One base with several sets of LoRA adapters, each for its own share of a batch, as in S-LoRA.
 
-The base's weights are read once for all of them, and their rounding is the same in each, so it
-cancels in the difference between a tuned model and its base.
+The base's weights are read once for all of them.
 """
 
 import copy
@@ -16,18 +15,15 @@ from engine.model.architectures import StateDict
 from engine.model.config import GPTConfig
 from engine.model.gpt import GPT, Linear
 from engine.model.kernels import Precision
-from engine.model.quantisation import QuantisedLinear
 from engine.model.weights import empty_model, linear_layers
 
 
 class MultiLoRALinear(nn.Module):
     """Splits its rows into equal runs, one for each adapter. A missing adapter is all zeros."""
 
-    def __init__(self, layer: Linear | QuantisedLinear, lora_a: Tensor, lora_b: Tensor) -> None:
+    def __init__(self, layer: Linear, lora_a: Tensor, lora_b: Tensor) -> None:
         super().__init__()
         self._layer = layer.forward
-        if isinstance(layer, QuantisedLinear) and layer.input_gain is not None:
-            lora_a = lora_a * layer.input_gain
         self._lora_a = lora_a.mT.contiguous()  # (adapters, inputs, rank)
         self._lora_b = lora_b  # (adapters, rank, outputs)
 
@@ -55,9 +51,10 @@ def with_adapters(base: GPT, adapters: Sequence[StateDict]) -> GPT:
     """Make a model that shares the weights of an untied base. An empty set is the base itself."""
     leaves = [module for module in base.modules() if not any(module.children())]
     model = copy.deepcopy(base, {id(shared): shared for shared in [*leaves, *base.buffers()]})
+    model.batch_copies = len(adapters)
     for name in _adapted_layers(adapters):
         layer = model.get_submodule(name)
-        assert isinstance(layer, Linear | QuantisedLinear)
+        assert isinstance(layer, Linear)
         lora_a = _stacked([each.get(f"{name}.lora_a") for each in adapters])
         lora_b = _stacked([_transposed(each.get(f"{name}.lora_b")) for each in adapters])
         matrices = (each.to(base.device, base.precision.dtype) for each in (lora_a, lora_b))

@@ -1,12 +1,9 @@
 """Int8 weights, for decoding, where a token's cost is that of reading every weight from memory.
 
-`quantise_weights` and `load_quantised` stream their tensors, so a model that would not fit in
-memory as float32 never has to.
+The tensors are streamed, so a model that would not fit in memory as float32 never has to.
 """
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,26 +11,18 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from engine import backend
 from engine.model.config import GPTConfig
 from engine.model.gpt import GPT, Linear, RMSNorm
-from engine.model.kernels import Precision
 from engine.model.weights import empty_model, linear_layers
-from engine.steps import run_to_end
 
-Kernel = Callable[[Tensor], backend.Matmul]
 NamedTensor = tuple[str, Tensor]
 
-KERNELS: dict[str, Kernel] = {
-    "int8": backend.fbgemm_int8_matmul,
-    "int8 by bfloat16": backend.bfloat16_int8_matmul,
-}
+MATRIX = "matrix"  # A linear layer's int8 weights, as (inputs, outputs).
 _INT8_MAX = 127
-_MAX_PACKING_THREADS = 4
 
 
 class Affine(NamedTuple):
-    """A linear layer is `(x * input_scale + input_shift) @ weight.T * weight_scale + bias`."""
+    """A linear layer is `(x * input_scale + input_shift) @ matrix * weight_scale + bias`."""
 
     input_scale: Tensor
     input_shift: Tensor
@@ -41,41 +30,11 @@ class Affine(NamedTuple):
     bias: Tensor
 
 
-class QuantisedLinear(nn.Module):
-    def __init__(self, matmul: backend.Matmul, affine: Affine, input_gain: Tensor | None) -> None:
-        super().__init__()
-        self.matmul = matmul
-        self.affine = affine
-        self.input_gain = input_gain  # The norm's weight, if that was folded into this layer.
-
-    def forward(self, x: Tensor, _: Precision) -> Tensor:
-        affine = self.affine
-        x = torch.addcmul(affine.input_shift, x, affine.input_scale)
-        return torch.addcmul(affine.bias, self.matmul(x), affine.weight_scale)
-
-    __call__ = forward  # Looking for hooks costs as much as a small operation.
-
-
-class _FoldedRMSNorm(nn.Module):
-    """An RMSNorm whose weight is in the next layer. Its epsilon would be lost in the rounding."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        return backend.l2_normalise(x)
-
-    __call__ = forward
-
-
-def quantise(model: GPT, calibration_tokens: Tensor, kernel: Kernel) -> GPT:
-    """Return an int8 copy of a model, which can only decode."""
-    weights = quantise_weights(model.config, model.state_dict().__getitem__, calibration_tokens)
-    return run_to_end(load_quantised(model.config, weights, kernel))
-
-
 def quantise_weights(
     config: GPTConfig, read: Callable[[str], Tensor], calibration_tokens: Tensor
 ) -> Iterator[NamedTensor]:
     """Yield the tensors of a model's int8 form. Only a block at a time is read, and run."""
-    model = _skeleton(config)
+    model = skeleton(config)
 
     def load(prefix: str) -> Iterator[NamedTensor]:
         module = model.get_submodule(prefix)
@@ -106,49 +65,23 @@ def quantise_weights(
     yield from _quantise_layer(model, "head", model.final_norm(x))
 
 
-def load_quantised(
-    config: GPTConfig, tensors: Iterable[NamedTensor], kernel: Kernel
-) -> Generator[float, None, GPT]:
-    """Build a model from what `quantise_weights` gave, in any order.
-
-    It yields the share that is done. Packing a matrix takes most of the time and only one core,
-    so several are packed at once.
-    """
-    threads = min(torch.get_num_threads(), _MAX_PACKING_THREADS)
-    matmuls: dict[str, Future[backend.Matmul]] = {}
-    packing: deque[Future[backend.Matmul]] = deque()
-    weights = {}
-    done = 0
-    with ThreadPoolExecutor(threads) as pool:
-        for name, tensor in tensors:
-            if tensor.dtype == torch.int8:
-                matmuls[name] = pool.submit(kernel, tensor)
-                packing.append(matmuls[name])
-                done += tensor.numel()
-                yield done / config.active_weights
-            else:
-                weights[name] = tensor
-            if len(packing) > threads:  # Or the matrices would pile up in memory.
-                packing.popleft().result()
-    model = _skeleton(config)
-    for name in linear_layers(model):
-        affine = Affine(*(weights.pop(f"{name}.{field}") for field in Affine._fields))
-        gain = None
-        if norm_name := _foldable_norm(model, name):
-            gain = config.hidden_size**0.5 * weights.pop(f"{norm_name}.weight").float()
-            model.set_submodule(norm_name, _FoldedRMSNorm())
-        matmul = matmuls[f"{name}.weight"].result()
-        model.set_submodule(name, QuantisedLinear(matmul, affine, gain))
-    model.load_state_dict(weights, assign=True)
-    return model
+def quantised_names(model: GPT, prefixes: list[str]) -> set[str]:
+    """Name the tensors that `quantise_weights` gives for these modules."""
+    names = set()
+    for prefix in prefixes:
+        for name, module in model.get_submodule(prefix).named_modules(prefix=prefix):
+            own = [field for field, _ in module.named_parameters(recurse=False)]
+            fields = [MATRIX, *Affine._fields] if isinstance(module, Linear) else own
+            names |= {f"{name}.{field}" for field in fields}
+    return names
 
 
-def _skeleton(config: GPTConfig) -> GPT:
+def skeleton(config: GPTConfig) -> GPT:
     """Make a model with no weights yet. Its head is its own, because the embedding stays exact."""
     return empty_model(replace(config, tie_embeddings=False), "meta")
 
 
-def _foldable_norm(model: GPT, layer: str) -> str | None:
+def foldable_norm(model: GPT, layer: str) -> str | None:
     """Name the RMSNorm whose output is this layer's input, if there is one."""
     for suffix, norm in (
         ("attention.qkv", "attention_norm"),
@@ -177,11 +110,11 @@ def _quantise_layer(model: GPT, name: str, inputs: Tensor) -> Iterator[NamedTens
     layer = model.get_submodule(name)
     assert isinstance(layer, Linear)
     gain = torch.ones(layer.weight.shape[1])
-    if norm_name := _foldable_norm(model, name):
+    if norm_name := foldable_norm(model, name):
         gain = len(gain) ** 0.5 * model.get_parameter(f"{norm_name}.weight")
         inputs = (inputs / gain).nan_to_num_(0)
     weight, affine = _smooth_quantise(layer.weight * gain, layer.bias, inputs)
-    yield f"{name}.weight", weight
+    yield f"{name}.{MATRIX}", weight.T.contiguous()
     for field, tensor in affine._asdict().items():
         yield f"{name}.{field}", tensor
 

@@ -1,6 +1,6 @@
 """Loads a base for writing. For the CPU it is quantised once, and then loaded as it was stored."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,25 +8,28 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 import torch
+from torch import Tensor
 
-from engine.bases.catalogue import quantised_path
+from engine.bases.catalogue import quantised_path, stored_path
 from engine.bases.locks import hold_base
 from engine.bases.store import (
     TOKENIZER_KEY,
     BaseRef,
     build_base,
-    ensure_base,
     open_base,
     store_base,
     unconverted_download,
 )
 from engine.device import CPU, release_free_memory, require_memory
+from engine.errors import UnderstudyError
 from engine.events import Loading
 from engine.files import atomic_write
 from engine.model.architectures import StateDict
+from engine.model.compiled import AnyGPT, CompiledGPT, compile_gpt
 from engine.model.config import GPTConfig
 from engine.model.gpt import GPT
-from engine.model.quantisation import Kernel, load_quantised, quantise_weights
+from engine.model.multi_lora import with_adapters
+from engine.model.quantisation import NamedTensor, quantise_weights
 from engine.model.weights import from_state_dict, untied_head
 from engine.steps import map_steps
 from engine.storage.header import DamagedFileError, reading
@@ -35,9 +38,8 @@ from engine.text.pretrained_tokenizer import PretrainedTokenizer
 from engine.writing.precision import (
     LARGE_PARAMETERS,
     calibration_tokens,
-    choose_kernel,
-    for_decoding,
     gpu_precision,
+    prefers_int8,
     to_gpu,
 )
 
@@ -47,11 +49,11 @@ _VERIFIED = 0.25
 _LARGE_CONTEXT = 768  # Each token of the 1.7B's takes 0.4 MB, in the prompt cache and in its fork.
 
 
-# Writers share a base for as long as any of them holds it.
-_in_memory: WeakValueDictionary[tuple[Path, torch.device], GPT] = WeakValueDictionary()
+# Writers share an untouched base for as long as any of them holds it.
+_in_memory: WeakValueDictionary[tuple[Path, torch.device], AnyGPT] = WeakValueDictionary()
 
 
-def bases_in_memory() -> list[GPT]:
+def bases_in_memory() -> list[AnyGPT]:
     return list(_in_memory.values())
 
 
@@ -62,45 +64,70 @@ class Base:
     ref: BaseRef
     config: GPTConfig
     tokenizer: PretrainedTokenizer
-    _loaded: GPT | None = None  # Held, so that other writers can share it.
+    _untouched: AnyGPT | None = None  # Held, so that other writers can share it.
 
-    def load(self, device: torch.device) -> Generator[Loading, None, GPT]:
-        """Return the model, with a head of its own."""
-        if self.ref.embedded:
-            model, _ = build_base(self.config, self.ref.embedded)
-            return _with_own_head(for_decoding(model.float(), self.tokenizer, device))
+    def load(
+        self, device: torch.device, adapters: list[StateDict]
+    ) -> Generator[Loading, None, AnyGPT]:
+        """Return the model with these sets of adapters. An empty set is the base itself."""
+        if device == CPU and any(adapters) and prefers_int8(self.config):
+            return (yield from self._compile(adapters))
         key = quantised_path(self.ref.identity), device
-        steps = self._load_on_cpu() if device == CPU else self._load_on_gpu(device)
-        self._loaded = _in_memory[key] = _in_memory.get(key) or (yield from steps)
-        return self._loaded
+        if self.ref.embedded:  # It may not be what it claims to be.
+            model = yield from self._load_untouched(device)
+        else:
+            model = _in_memory.get(key) or (yield from self._load_untouched(device))
+            self._untouched = _in_memory[key] = model
+        return with_adapters(model, adapters) if isinstance(model, GPT) else model
 
-    def _load_on_cpu(self) -> Generator[Loading, None, GPT]:
-        config = self.config
+    def _load_untouched(self, device: torch.device) -> Generator[Loading, None, AnyGPT]:
         yield Loading("loading", 0)
-        kernel = choose_kernel(config)
-        if kernel is None:
-            require_memory(6 * config.num_parameters, CPU, self.ref.title)
-            model, _ = build_base(*ensure_base(self.ref))
-            return _with_own_head(model.float())
-        require_memory(2 * config.num_parameters, CPU, self.ref.title)
-        path = quantised_path(self.ref.identity)
-        if path.exists():
-            with suppress(DamagedFileError):  # Then it is made again.
-                return (yield from _read_quantised(path, config, kernel))
-        yield from map_steps(_write_quantised(self.ref, path), partial(Loading, "converting"))
-        return (yield from _read_quantised(path, config, kernel))
-
-    def _load_on_gpu(self, device: torch.device) -> Generator[Loading, None, GPT]:
-        """Send it a tensor at a time, so that the computer's own memory never holds it all."""
-        dtype = gpu_precision(device).dtype
+        if device == CPU and prefers_int8(self.config):
+            return (yield from self._compile([{}]))
+        dtype = torch.float32 if device == CPU else gpu_precision(device).dtype
         require_memory(dtype.itemsize * self.config.num_parameters, device, self.ref.title)
         weights: StateDict = {}
+        size = 0
+        for name, tensor in self._tensors():  # One at a time, as they may not all fit twice.
+            if name != TOKENIZER_KEY:
+                weights[name] = tensor.to(device, dtype)
+                size += tensor.numel()
+                yield Loading("loading", size / self.config.num_parameters)
+        model = from_state_dict(self.config, weights)
+        model.head = untied_head(model)
+        return model if device == CPU else to_gpu(model, device)
+
+    def _tensors(self) -> Iterator[NamedTensor]:
+        if self.ref.embedded:
+            yield from self.ref.embedded.items()
+            return
         with open_base(self.ref.identity, self.ref.title) as stored:
-            for name, tensor in stored.stream():
-                if name != TOKENIZER_KEY:
-                    weights[name] = tensor.to(device, dtype)
-                yield Loading("loading", len(weights) / len(stored.names))
-        return _with_own_head(to_gpu(from_state_dict(self.config, weights), device))
+            yield from stored.stream()
+
+    def _compile(self, adapters: list[StateDict]) -> Generator[Loading, None, CompiledGPT]:
+        config = self.config
+        require_memory(2 * config.num_parameters, CPU, self.ref.title)
+        path = quantised_path(self.ref.identity)
+        if not self.ref.embedded:
+            if path.exists():
+                with suppress(DamagedFileError), reading(path):  # Then it is made again.
+                    return (yield from _compiled(config, stream_tensors(path), adapters))
+            if (yield from self._try_to_store(path)):
+                with reading(path):
+                    return (yield from _compiled(config, stream_tensors(path), adapters))
+        tensors = _quantised(config, dict(self._tensors()).__getitem__, self.tokenizer)
+        return (yield from _compiled(config, tensors, adapters))
+
+    def _try_to_store(self, path: Path) -> Generator[Loading, None, bool]:
+        """Store the int8 form. A small base can do without, as when the disk is full."""
+        try:
+            yield from map_steps(_write_quantised(self.ref, path), partial(Loading, "converting"))
+        except UnderstudyError:
+            is_damaged = not stored_path(self.ref.identity).exists()
+            if is_damaged or self.config.num_parameters > LARGE_PARAMETERS:
+                raise
+            return False
+        return True
 
 
 def find_base(ref: BaseRef, config: GPTConfig | None) -> Generator[Loading, None, Base]:
@@ -124,9 +151,10 @@ def convert_base(name: str) -> Generator[Loading, None, BaseRef]:
     return map_steps(steps, lambda each: Loading("converting", _STORED * each.done / each.total))
 
 
-def _with_own_head(model: GPT) -> GPT:
-    model.head = untied_head(model)
-    return model
+def _quantised(
+    config: GPTConfig, read: Callable[[str], Tensor], tokenizer: PretrainedTokenizer
+) -> Iterator[NamedTensor]:
+    return quantise_weights(config, read, calibration_tokens(tokenizer)[: config.context_length])
 
 
 def _write_quantised(base: BaseRef, path: Path) -> Generator[float]:
@@ -135,11 +163,10 @@ def _write_quantised(base: BaseRef, path: Path) -> Generator[float]:
         for share in stored.verify():
             yield _STORED + (_VERIFIED - _STORED) * share
         config = stored.config
-        tokens = calibration_tokens(stored.tokenizer)[: config.context_length]
         with atomic_write(path) as temporary, temporary.open("r+b") as file:
             writer = TensorFileWriter(file)
             done = 0
-            for name, tensor in quantise_weights(config, stored.tensor, tokens):
+            for name, tensor in _quantised(config, stored.tensor, stored.tokenizer):
                 writer.add(name, tensor)
                 if tensor.dtype == torch.int8:
                     writer.flush()
@@ -149,10 +176,12 @@ def _write_quantised(base: BaseRef, path: Path) -> Generator[float]:
                 yield 1
 
 
-def _read_quantised(path: Path, config: GPTConfig, kernel: Kernel) -> Generator[Loading, None, GPT]:
+def _compiled(
+    config: GPTConfig, tensors: Iterator[NamedTensor], adapters: list[StateDict]
+) -> Generator[Loading, None, CompiledGPT]:
     release_free_memory()
-    with reading(path):
-        steps = load_quantised(config, stream_tensors(path), kernel)
-        model = yield from map_steps(steps, partial(Loading, "loading"))
+    model = yield from map_steps(
+        compile_gpt(config, tensors, adapters), partial(Loading, "loading")
+    )
     release_free_memory()
     return model

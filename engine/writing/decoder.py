@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from engine.events import Loading
 from engine.writing.constraints import Grammar, GrammarGuard
 from engine.writing.corpus_index import CorpusIndex
+from engine.writing.mixture import Mixture
 from engine.writing.processors import (
     CopyGuard,
     LogitBias,
@@ -18,6 +20,7 @@ from engine.writing.processors import (
 )
 from engine.writing.prompt_cache import PREFILL_CHUNK, PromptCache
 from engine.writing.sampling import Logits, Sampler
+from engine.writing.speculation import Lookahead
 from engine.writing.stopping import OutputBuffer, StopCondition
 from engine.writing.token_healing import (
     HealingOption,
@@ -108,18 +111,29 @@ class BatchDecoder:
         self._shared_length = self.model.length  # Of what is the same in every row.
         self._window_start = 0  # How many tokens have slid out of the context.
 
+    @property
+    def is_full(self) -> bool:
+        """Whether the context has no room for the rows' last tokens."""
+        return len(self.continuations[0].tokens) - self._window_start > self.model.context_length
+
     def next_logits(self) -> Logits:
         """Read each row's last token, and return the next one's logits (rows, vocabulary)."""
         last_tokens = [continuation.tokens[-1] for continuation in self.continuations]
-        logits = self.model.step(last_tokens) + self._prompt_cache.vocabulary.logit_mask
-        for row, continuation in enumerate(self.continuations):
-            continuation.processor.process_logits(logits[row])
-        return logits
+        return self._processed(self.model.step(last_tokens))
 
     def step(self, sampler: Sampler) -> None:
         """Sample one more token for every continuation."""
         logits = self.next_logits()
-        for row, token in enumerate(sampler(logits)):
+        self._advance(sampler(logits), logits, sampler)
+
+    def _processed(self, logits: Logits) -> Logits:
+        logits = logits + self._prompt_cache.vocabulary.logit_mask
+        for row, continuation in enumerate(self.continuations):
+            continuation.processor.process_logits(logits[row])
+        return logits
+
+    def _advance(self, tokens: list[int], logits: Logits, sampler: Sampler) -> None:
+        for row, token in enumerate(tokens):
             continuation = self.continuations[row]
             if continuation.processor.rejects(token):
                 token = _redraw(token, logits[row], continuation.processor, sampler)
@@ -164,6 +178,49 @@ class BatchDecoder:
             self._prompt_cache.adopt(self.model, only_row.tokens[self._window_start :])
 
 
+class SpeculativeDecoder(BatchDecoder):
+    """Decodes one continuation with a mixture that can draft. See `speculation.py`."""
+
+    def __init__(self, prompt_cache: PromptCache, continuation: Continuation, seed: int) -> None:
+        super().__init__(prompt_cache, [continuation])
+        self._row = continuation
+        self._seed = seed
+        self._lookahead = self._new_lookahead()
+
+    def step(self, sampler: Sampler) -> None:
+        row = self._row
+        if not self._lookahead.expects(row.tokens[-1]):
+            snapshot = row.snapshot()
+            try:
+                self._lookahead.read_ahead(row.tokens[-1], partial(self._guess, sampler))
+            finally:
+                row.rollback(snapshot)
+        logits = self._processed(self._lookahead.step())
+        token, _ = sampler.draw_with_noise(logits[0], self._seed, len(row.tokens))
+        self._advance([token], logits, sampler)
+
+    def slide_window(self) -> Iterator[Loading]:
+        yield from super().slide_window()
+        self._lookahead = self._new_lookahead()
+
+    def save_to_cache(self, only_row: Continuation) -> None:
+        self._lookahead.discard()
+        super().save_to_cache(only_row)
+
+    def _guess(self, sampler: Sampler, rough_logits: Logits) -> tuple[int, float] | None:
+        row = self._row
+        [logits] = self._processed(rough_logits)
+        token, chance = sampler.draw_with_noise(logits, self._seed, len(row.tokens))
+        if row.processor.rejects(token):
+            return None
+        row.advance(token)
+        return None if row.output.stopped_by else (token, chance)
+
+    def _new_lookahead(self) -> Lookahead:
+        assert isinstance(self.model, Mixture)
+        return Lookahead(self.model)
+
+
 def generate(
     prompt_cache: PromptCache,
     prompt: str,
@@ -197,10 +254,14 @@ def generate(
         if steering.grammar:
             processor = ProcessorChain([make_guard(healing), processor])
         continuations.append(Continuation(tokens, detokenizer, processor, stop_conditions, index))
-    decoder = BatchDecoder(prompt_cache, continuations)
+    decoder: BatchDecoder
+    if rows == 1 and isinstance(prompt_cache.model, Mixture) and prompt_cache.model.can_draft:
+        decoder = SpeculativeDecoder(prompt_cache, continuations[0], sampler.new_seed())
+    else:
+        decoder = BatchDecoder(prompt_cache, continuations)
     try:
         while decoder.continuations:
-            if decoder.model.length == decoder.model.context_length:
+            if decoder.is_full:
                 yield from decoder.slide_window()
             decoder.step(sampler)
             yield decoder.continuations

@@ -10,10 +10,10 @@ import torch
 from engine.device import CPU, release_free_memory
 from engine.errors import DeviceError
 from engine.events import Loading
+from engine.model.compiled import AnyGPT
 from engine.model.config import GPTConfig
-from engine.model.gpt import GPT
 from engine.steps import run_to_end
-from engine.writing.language_model import GPTLanguageModel
+from engine.writing.language_model import GPTLanguageModel, LanguageModel
 from engine.writing.placement import Placement
 from engine.writing.prompt_cache import chunk_around, common_prefix_length
 from engine.writing.sampling import Logits
@@ -25,8 +25,7 @@ class _Fallback:
 
     placement: Placement
     device: torch.device
-    load_on_cpu: Callable[[], GPT]
-    adapter_sets: int
+    load_on_cpu: Callable[[], AnyGPT]
 
 
 class FallbackLanguageModel:
@@ -73,11 +72,8 @@ class FallbackLanguageModel:
             del row[length:]
 
     def fork(self, rows: int, max_length: int | None = None) -> FallbackLanguageModel:
-        return self.fork_rows([0] * rows, max_length)
-
-    def fork_rows(self, rows: list[int], max_length: int | None = None) -> FallbackLanguageModel:
-        model = self._run(lambda model: model.fork_rows(rows, max_length))
-        tokens = [list(self._rows[row]) for row in rows]
+        model = self._run(lambda model: model.fork(rows, max_length))
+        tokens = [list(self._rows[0]) for _ in range(rows)]
         return FallbackLanguageModel(model, self._fallback, tokens, max_length)
 
     def keep_rows(self, rows: list[int], shared_length: int = 0) -> None:
@@ -101,38 +97,33 @@ class FallbackLanguageModel:
         return operation(self._model)
 
     def _replay_on_cpu(self) -> GPTLanguageModel:
-        """Read every row again. What they share is read once for each set of adapters."""
+        """Read every row again, and what they share only once."""
         rows = self._rows
-        sets = self._fallback.adapter_sets
-        model = GPTLanguageModel(self._fallback.load_on_cpu(), rows=sets)
-        _prefill(model, [rows[0][: common_prefix_length(min(rows), max(rows))]] * sets)
-        sources = [row * sets // len(rows) for row in range(len(rows))]
-        model = model.fork_rows(sources + [0] * (self._max_rows - len(rows)), self._max_length)
+        model = GPTLanguageModel(self._fallback.load_on_cpu())
+        _prefill(model, [rows[0][: common_prefix_length(min(rows), max(rows))]])
+        model = model.fork(self._max_rows, self._max_length)
         model.keep_rows(list(range(len(rows))))
         _prefill(model, rows)
         return model
 
 
-SingleModel = GPTLanguageModel | FallbackLanguageModel  # Not a mixture.
-Load = Callable[[torch.device], Generator[Loading, None, GPT]]
-
-
 def load_with_fallback(
-    load: Load, config: GPTConfig, placement: Placement, *, adapter_sets: int = 1
-) -> Generator[Loading, None, SingleModel]:
+    load: Callable[[torch.device], Generator[Loading, None, AnyGPT]],
+    config: GPTConfig,
+    placement: Placement,
+) -> Generator[Loading, None, LanguageModel]:
     """Load a model where it writes fastest, or else on the CPU."""
     device = placement.device_for(config)
     if device != CPU:
         try:
-            model = GPTLanguageModel((yield from load(device)), rows=adapter_sets)
+            model = GPTLanguageModel((yield from load(device)))
         except Exception as error:
             placement.fall_back(error, device)
         else:
             load_on_cpu = cache(lambda: run_to_end(load(CPU)))
-            fallback = _Fallback(placement, device, load_on_cpu, adapter_sets)
-            return FallbackLanguageModel(model, fallback, [[] for _ in range(adapter_sets)])
+            return FallbackLanguageModel(model, _Fallback(placement, device, load_on_cpu), [[]])
         release_free_memory()
-    return GPTLanguageModel((yield from load(CPU)), rows=adapter_sets)
+    return GPTLanguageModel((yield from load(CPU)))
 
 
 def _prefill(model: GPTLanguageModel, rows: list[list[int]]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.events import Loading
 from engine.text.tokenizer import Tokenizer
-from engine.writing.fallback import SingleModel
+from engine.writing.language_model import LanguageModel
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Logits
 
@@ -22,7 +22,7 @@ class FewShotListModel:
     After its own end-of-text token, a base would start a web page whatever came before.
     """
 
-    model: SingleModel
+    model: LanguageModel
     offset: int  # The tokens of the examples.
     end: int
     separator: int
@@ -55,8 +55,8 @@ class FewShotListModel:
     def truncate(self, length: int) -> None:
         self.model.truncate(self.offset + length)
 
-    def fork_rows(self, rows: list[int], max_length: int | None = None) -> FewShotListModel:
-        fork = self.model.fork_rows(rows, max_length and self.offset + max_length)
+    def fork(self, rows: int, max_length: int | None = None) -> FewShotListModel:
+        fork = self.model.fork(rows, max_length and self.offset + max_length)
         return replace(self, model=fork)
 
     def keep_rows(self, rows: list[int], shared_length: int = 0) -> None:
@@ -73,7 +73,7 @@ class FewShotListModel:
 
 
 def show_examples(
-    model: SingleModel, tokenizer: Tokenizer, examples: str
+    model: LanguageModel, tokenizer: Tokenizer, examples: str
 ) -> Generator[Loading, None, FewShotListModel]:
     """Have a model read items, each of which follows EOS."""
     tokens = tokenizer.encode(examples)[-model.context_length // _CONTEXT_SHARE :]

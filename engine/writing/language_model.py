@@ -8,9 +8,9 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from engine.model.compiled import AnyGPT
 from engine.model.decode_step import DecodeStep
-from engine.model.gpt import GPT
-from engine.model.kv_cache import KVCache, StaticKVCache
+from engine.model.kv_cache import KVCache
 from engine.writing.sampling import Logits
 
 
@@ -20,9 +20,15 @@ class LanguageModel(Protocol):
     It starts with one empty row. Rows are equally long, and at most `context_length`.
     """
 
-    vocab_size: int
-    context_length: int
-    row_bytes: int  # The most that the KV cache of one row takes.
+    @property
+    def vocab_size(self) -> int: ...
+
+    @property
+    def context_length(self) -> int: ...
+
+    @property
+    def row_bytes(self) -> int:
+        """The most that the KV cache of one row takes."""
 
     @property
     def length(self) -> int:
@@ -57,17 +63,17 @@ class LanguageModel(Protocol):
 
 
 class GPTLanguageModel:
-    """One GPT and its KV cache, as a `LanguageModel`."""
+    """One GPT and its KV cache, as a `LanguageModel`.
 
-    def __init__(self, gpt: GPT, kv_cache: KVCache | None = None, *, rows: int = 1) -> None:
+    With several sets of adapters, it returns the logits of all the rows for each set in turn.
+    """
+
+    def __init__(self, gpt: AnyGPT, kv_cache: KVCache | None = None, rows: int = 1) -> None:
         config = gpt.config
-        if kv_cache is None:
-            like = gpt.tokens.weight[:0].to(gpt.precision.dtype)
-            kv_cache = StaticKVCache(config, rows, like)
         self._gpt = gpt
-        self._kv_cache = kv_cache
-        self._decode_step = DecodeStep(gpt, kv_cache)
-        self._device = gpt.device
+        self._kv_cache = kv_cache or gpt.new_cache()
+        self._decode_step = DecodeStep(gpt, self._kv_cache)
+        self._rows = rows
         self.vocab_size = config.vocab_size
         self.context_length = config.context_length
         self.active_weights = config.active_weights
@@ -82,29 +88,34 @@ class GPTLanguageModel:
 
     @torch.inference_mode()
     def prefill(self, tokens: list[list[int]]) -> None:
-        self._gpt.prefill(torch.tensor(tokens, device=self._device), self._kv_cache)
+        self._gpt.prefill(self._ids(tokens).to(self._gpt.device), self._kv_cache)
 
     def step(self, tokens: list[int]) -> Logits:
-        return _to_numpy(self._decode_step(torch.tensor(tokens).unsqueeze(1)))
+        return _to_numpy(self._decode_step(self._ids(tokens).unsqueeze(1)))
 
     @torch.inference_mode()
     def forward(self, tokens: list[list[int]]) -> Logits:
-        ids = torch.tensor(tokens, device=self._device)
-        return _to_numpy(self._gpt(ids, self._kv_cache))
+        return _to_numpy(self._gpt(self._ids(tokens).to(self._gpt.device), self._kv_cache))
 
     def truncate(self, length: int) -> None:
         self._kv_cache.truncate(length)
 
-    def fork(self, rows: int, max_length: int | None = None) -> GPTLanguageModel:
-        return self.fork_rows([0] * rows, max_length)
-
     @torch.inference_mode()
-    def fork_rows(self, rows: list[int], max_length: int | None = None) -> GPTLanguageModel:
-        return GPTLanguageModel(self._gpt, self._kv_cache.fork(rows, max_length))
+    def fork(self, rows: int, max_length: int | None = None) -> GPTLanguageModel:
+        kv_cache = self._kv_cache.fork(self._cache_rows([0] * rows), max_length)
+        return GPTLanguageModel(self._gpt, kv_cache, rows)
 
     @torch.inference_mode()
     def keep_rows(self, rows: list[int], shared_length: int = 0) -> None:
-        self._kv_cache.keep_rows(rows, shared_length)
+        shared = shared_length if self._gpt.batch_copies == 1 else 0  # Each has its own keys.
+        self._kv_cache.keep_rows(self._cache_rows(rows), shared)
+        self._rows = len(rows)
+
+    def _ids(self, tokens: list[int] | list[list[int]]) -> Tensor:
+        return torch.tensor(tokens * self._gpt.batch_copies)
+
+    def _cache_rows(self, rows: list[int]) -> list[int]:
+        return [copy * self._rows + row for copy in range(self._gpt.batch_copies) for row in rows]
 
 
 def _to_numpy(logits: Tensor) -> Logits:

@@ -1,6 +1,6 @@
 """Chooses and loads the language model that a Writer decodes from: one GPT, or a mixture."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from engine.events import Loading
 from engine.library.model_file import load_model
 from engine.library.record import Record
 from engine.library.voice_check import require_voices
-from engine.model.gpt import GPT
+from engine.model.compiled import AnyGPT
 from engine.steps import run_to_end
 from engine.text.tokenizer import Tokenizer
 from engine.writing.alternatives import WordSearch
@@ -38,10 +38,7 @@ class ReadyModel:
 
 
 class ModelLoader:
-    """A model alone and at its own strength is one GPT, with any adapters merged in.
-
-    Anything else is a mixture, as is a base too large to merge. That loads in steps.
-    """
+    """A model from scratch is one GPT. A tuned one is a mixture, which loads in steps."""
 
     def __init__(
         self, records: dict[Path, Record], device: str, with_base: str | None, text: TrainingText
@@ -49,20 +46,23 @@ class ModelLoader:
         self._records = records
         self._with_base = with_base
         self._text = text
-        self._is_always_mixed = with_base is not None or len(records) > 1
+        path, record = next(iter(records.items()))
+        # A large base would not fit twice, once for each kind of voice.
+        is_large = bool(record.base) and record.parameters > LARGE_PARAMETERS
+        self._is_always_mixed = with_base is not None or len(records) > 1 or is_large
         self._ready: dict[bool, ReadyModel] = {}  # By whether its voice is adjustable.
         self._loading: dict[bool, Generator[Loading, None, Voices]] = {}
         self._bases: Sequence[object] = ()
         self.placement = Placement(device)
-        path, record = next(iter(records.items()))
         if self._is_always_mixed:
             require_voices(records)
-        if self._is_always_mixed or (record.base and record.parameters > LARGE_PARAMETERS):
             self._bases = bases_in_memory()  # So that the writer that has them can be dropped.
+        elif record.base:
+            run_to_end(self.load(1))
         else:
             self._ready[False] = _load_alone(path, text.excerpt, self.placement)
 
-    def load(self, strength: float) -> Iterator[Loading]:
+    def load(self, strength: float) -> Generator[Loading]:
         """Load what this strength of voice needs. Closing this only pauses the work."""
         is_adjustable = self._is_adjustable(strength)
         while is_adjustable not in self._ready:
@@ -100,7 +100,7 @@ class ModelLoader:
 def _load_alone(path: Path, excerpt: str, placement: Placement) -> ReadyModel:
     tokenizer = None
 
-    def load(device: torch.device) -> Generator[Loading, None, GPT]:
+    def load(device: torch.device) -> Generator[Loading, None, AnyGPT]:
         nonlocal tokenizer
         yield Loading("loading", 0)
         saved = load_model(path)

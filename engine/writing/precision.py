@@ -4,28 +4,25 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import torch
 from torch import Tensor
 
 from engine.device import CPU, WORTHWHILE, best_seconds, cached_benchmark
+from engine.model.compiled import AnyGPT, can_compile, quantise
 from engine.model.config import GPTConfig
 from engine.model.decode_step import DecodeStep
 from engine.model.gpt import GPT
 from engine.model.kernels import Precision
-from engine.model.kv_cache import StaticKVCache
-from engine.model.quantisation import KERNELS, Kernel, quantise
 from engine.model.weights import random_model
 from engine.probe import BFLOAT16, FLOAT32, find_fault
 from engine.text.tokenizer import Tokenizer
 
 LARGE_PARAMETERS = 450_000_000  # A laptop cannot hold more as float32.
 
-_UNQUANTISED = "float32"
 _MIN_WEIGHTS = 1_000_000  # Fewer stay in the processor's cache, and gain nothing.
 _BENCHMARKED_WEIGHTS = 12_000_000
-_TIMED_ROWS = 1, 3  # One text, and suggestions. A kernel can be good at the first alone.
+_TIMED_ROWS = 1, 3  # One text, and suggestions.
 _CALIBRATION_TEXTS = (
     "The rain had stopped by morning, and nobody in the village could say where the old boat had"
     ' gone.\n\n"Did you see it?" she asked. "It was here in 1908, I am sure!"',
@@ -40,15 +37,17 @@ _CALIBRATION_TEXTS = (
 )
 
 
-def for_decoding(model: GPT, tokenizer: Tokenizer, device: torch.device, excerpt: str = "") -> GPT:
+def for_decoding(
+    model: GPT, tokenizer: Tokenizer, device: torch.device, excerpt: str = ""
+) -> AnyGPT:
     """Move a model to a GPU, or quantise it if that is faster. `excerpt` is to calibrate on."""
     if device != CPU:
         return to_gpu(model, device)
-    kernel = choose_kernel(model.config)
-    if kernel is None:
+    # The hundreds of rows in which a small model writes a list are too many for a unified cache.
+    if model.config.item_end_id is not None or not prefers_int8(model.config):
         return model
     tokens = calibration_tokens(tokenizer, [excerpt, _CALIBRATION_TEXTS[0]])
-    return quantise(model, tokens[: model.config.context_length], kernel)
+    return quantise(model, tokens[: model.config.context_length])
 
 
 def to_gpu(model: GPT, device: torch.device) -> GPT:
@@ -67,22 +66,25 @@ def is_faster_on(gpu: torch.device, config: GPTConfig) -> bool:
     def fastest() -> str:
         stand_in = _few_layers(config)
         on_gpu = _decode_seconds(to_gpu(random_model(stand_in), gpu))
-        on_cpu = min(_token_seconds(stand_in, name) for name in _cpu_choices(config))
+        on_cpu = _int8_seconds(stand_in) if prefers_int8(config) else _float32_seconds(stand_in)
         return "gpu" if on_gpu < on_cpu else "cpu"
 
     return cached_benchmark(f"device for {_work(config)}", gpu, ("gpu", "cpu"), fastest) == "gpu"
 
 
-def choose_kernel(config: GPTConfig) -> Kernel | None:
-    """Return the fastest int8 kernel for such a model on the CPU, or None to keep float32."""
-    choices = _cpu_choices(config)
-    if len(choices) == 1:
-        return None
+def prefers_int8(config: GPTConfig) -> bool:
+    """Whether such a model should be quantised for the CPU. A large one is, if that works here."""
+    is_worth_trying = config.active_weights >= _MIN_WEIGHTS and config.context_length >= 64
+    if not is_worth_trying or not can_compile(config):
+        return False
 
     def fastest() -> str:
-        return min(choices, key=partial(_token_seconds, _few_layers(config)))
+        stand_in = _few_layers(config)
+        is_large = config.num_parameters > LARGE_PARAMETERS
+        to_beat = math.inf if is_large else WORTHWHILE * _float32_seconds(stand_in)
+        return "compiled" if _int8_seconds(stand_in) < to_beat else "float32"
 
-    return KERNELS.get(cached_benchmark(_work(config), CPU, choices, fastest))
+    return cached_benchmark(_work(config), CPU, ("compiled", "float32"), fastest) == "compiled"
 
 
 def calibration_tokens(tokenizer: Tokenizer, texts: Sequence[str] = _CALIBRATION_TEXTS) -> Tensor:
@@ -94,14 +96,6 @@ def calibration_tokens(tokenizer: Tokenizer, texts: Sequence[str] = _CALIBRATION
     tokens += random.Random(0).choices(writable[:2000], k=24)
     allowed = set(writable)
     return torch.tensor([token for token in tokens if token in allowed])
-
-
-def _cpu_choices(config: GPTConfig) -> list[str]:
-    sizes = config.hidden_size, config.attention_size, config.intermediate_size
-    fits_kernels = all(size % 32 == 0 for size in sizes) and config.context_length >= 64
-    if config.active_weights < _MIN_WEIGHTS or not fits_kernels:
-        return [_UNQUANTISED]
-    return [*KERNELS] if config.num_parameters > LARGE_PARAMETERS else [_UNQUANTISED, *KERNELS]
 
 
 def _work(config: GPTConfig) -> str:
@@ -119,24 +113,22 @@ def _few_layers(config: GPTConfig) -> GPTConfig:
     )
 
 
-@torch.no_grad()
-def _token_seconds(config: GPTConfig, kernel: str) -> float:
-    """Time a choice on the CPU."""
+def _float32_seconds(config: GPTConfig) -> float:
+    return _decode_seconds(random_model(config))
+
+
+def _int8_seconds(config: GPTConfig) -> float:
+    """Time a quantised model, unless its results are wrong on this processor."""
     model = random_model(config)
-    if kernel == _UNQUANTISED:
-        return WORTHWHILE * _decode_seconds(model)
     ids = torch.arange(32) % config.vocab_size
     expected = model(ids[None])
-    try:
-        model = quantise(model, ids, KERNELS[kernel])
-        error = (model(ids[None]) - expected).norm()
-    except AttributeError, RuntimeError:  # This processor or this torch lacks the kernel.
-        return math.inf
-    return _decode_seconds(model) if error < 0.1 * expected.norm() else math.inf
+    compiled = quantise(model, ids)
+    error = (compiled(ids[None], compiled.new_cache()) - expected).norm()
+    return _decode_seconds(compiled) if error < 0.1 * expected.norm() else math.inf
 
 
-def _decode_seconds(model: GPT) -> float:
-    caches = {rows: StaticKVCache(model.config, rows, model.tokens.weight) for rows in _TIMED_ROWS}
+def _decode_seconds(model: AnyGPT) -> float:
+    caches = {rows: model.new_cache().fork([0] * rows) for rows in _TIMED_ROWS}
     steps = {rows: DecodeStep(model, cache) for rows, cache in caches.items()}
 
     def decode() -> None:

@@ -35,20 +35,41 @@ class Sampler:
 
     def __call__(self, logits: Logits) -> list[int]:
         """Draw one token for each row of logits (rows, vocabulary), never one at minus infinity."""
+        if self.settings.temperature < _GREEDY_TEMPERATURE:
+            _require_finite(logits.max(axis=1))
+            return logits.argmax(axis=1).tolist()
+        return self._draw(*self._scores(logits))
+
+    def new_seed(self) -> int:
+        return int(self._random.integers(2**63))
+
+    def draw_with_noise(self, logits: Logits, seed: int, position: int) -> tuple[int, float]:
+        """Draw from logits (vocabulary,) by the Gumbel-max trick, with noise fixed by the rest.
+
+        Similar logits then tend to give the same token. Also returns about how likely that is.
+        """
+        if self.settings.temperature < _GREEDY_TEMPERATURE:
+            [token] = self(logits[None])
+            return token, float(np.exp(log_softmax(logits[None])[0, token]))
+        scores, threshold = self._scores(logits[None])
+        kept = np.flatnonzero(scores >= threshold)
+        uniform = np.random.default_rng([seed, position]).random(kept[-1] + 1)[kept]
+        weights = np.exp(scores[0, kept], dtype=float) / -np.log(uniform)
+        best = weights.argmax()
+        return int(kept[best]), weights[best] / weights.sum()
+
+    def _scores(self, logits: Logits) -> tuple[Logits, Logits | float]:
+        """Apply the temperature. Also returns the lowest score that passes the filters."""
         settings = self.settings
         best = logits.max(axis=1, keepdims=True)
-        if not np.isfinite(best).all():
-            raise UnderstudyError("This model cannot write, because its weights are damaged.")
-        if settings.temperature < _GREEDY_TEMPERATURE:
-            return logits.argmax(axis=1).tolist()
+        _require_finite(best)
         scores = (logits - best) * (1 / settings.temperature)
-        # Each filter is the lowest score that it lets through, so the highest of them decides.
         threshold: Logits | float = self._min_p_threshold
         if settings.top_k:
             threshold = np.maximum(threshold, _top_k_threshold(scores, settings.top_k))
         if settings.top_p < 1:
             threshold = np.maximum(threshold, _top_p_threshold(scores, settings.top_p))
-        return self._draw(scores, threshold)
+        return scores, threshold
 
     def _draw(self, scores: Logits, threshold: Logits | float) -> list[int]:
         """Sample every row by its inverse CDF, from one running sum over the whole batch."""
@@ -62,6 +83,11 @@ class Sampler:
         draws = edges[:-1] + self._random.random(rows) * (edges[1:] - edges[:-1])
         chosen = kept[cumulative[1:-1].searchsorted(draws, side="right")]
         return (chosen % vocab_size).tolist()
+
+
+def _require_finite(best_logits: Logits) -> None:
+    if not np.isfinite(best_logits).all():
+        raise UnderstudyError("This model cannot write, because its weights are damaged.")
 
 
 def _top_k_threshold(scores: Logits, top_k: int) -> Logits:

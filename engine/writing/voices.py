@@ -2,23 +2,22 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
-
-import torch
 
 from engine.errors import UnderstudyError
 from engine.events import Loading
 from engine.library.model_file import ModelFile
 from engine.model.architectures import StateDict
-from engine.model.gpt import GPT
-from engine.model.multi_lora import check_adapters, with_adapters
+from engine.model.multi_lora import check_adapters
 from engine.storage.header import reading
 from engine.text.corpus import EOS
 from engine.text.tokenizer import Tokenizer
 from engine.writing.base_loader import Base, convert_base, find_base
-from engine.writing.fallback import SingleModel, load_with_fallback
+from engine.writing.fallback import load_with_fallback
 from engine.writing.few_shot import show_examples
+from engine.writing.language_model import GPTLanguageModel, LanguageModel
 from engine.writing.mixture import Expert, Mixture
 from engine.writing.placement import Placement
 from engine.writing.training_text import TrainingText
@@ -26,6 +25,7 @@ from engine.writing.training_text import TrainingText
 # What a voice of strength 1 weighs in another base than its own.
 LENT_PROSE_WEIGHT = 0.8
 LENT_LIST_WEIGHT = 0.5
+_DRAFTING_RATIO = 4  # Of the weights.
 
 AdaptersByBase = dict[str, list[StateDict]]  # Each voice's, under its base's identity.
 
@@ -91,7 +91,11 @@ def load_voices(
     for identity, (sets, weights, slopes) in terms.items():
         model = yield from _load(bases[identity], sets, placement)
         experts.append(Expert(model, weights, slopes))
-    return Voices(Mixture(experts), tokenizer, list(bases.values()))
+    others = sum(base.config.active_weights for name, base in bases.items() if name != writing)
+    is_slow = 0 < _DRAFTING_RATIO * others < bases[writing].config.active_weights
+    # On a GPU a token costs the large base little more than the small ones.
+    can_draft = is_slow and isinstance(experts[0].model, GPTLanguageModel)
+    return Voices(Mixture(experts, can_draft=can_draft), tokenizer, list(bases.values()))
 
 
 def _proxy_tuning(
@@ -125,8 +129,5 @@ def _product_of_experts(adapters: AdaptersByBase) -> dict[str, _Terms]:
 
 def _load(
     base: Base, sets: list[StateDict], placement: Placement
-) -> Generator[Loading, None, SingleModel]:
-    def load(device: torch.device) -> Generator[Loading, None, GPT]:
-        return with_adapters((yield from base.load(device)), sets)
-
-    return load_with_fallback(load, base.config, placement, adapter_sets=len(sets))
+) -> Generator[Loading, None, LanguageModel]:
+    return load_with_fallback(partial(base.load, adapters=sets), base.config, placement)

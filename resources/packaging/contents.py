@@ -29,6 +29,7 @@ _UNUSED_FILES = re.compile(
             r"^hypothesis-",  # Its metadata, which torch asks after.
             r"^torch/bin/(?!torch_shm_manager)",  # Torch refuses to start without this one.
             r"^torch/lib/\w*(_test|_custom_ops|_with_compiler)\.",
+            r"^onnxruntime/capi/(lib)?onnxruntime[.\d]*\.(so|dll|dylib)",  # Its module has a copy.
             r"Qt6?(Egl|Network|Pdf|Qml|Quick|VirtualKeyboard)",  # The keyboard is under the GPL.
             r"^PySide6/(Qt/)?translations/",
             r"^PySide6/opengl32sw",

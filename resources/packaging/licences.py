@@ -16,7 +16,8 @@ import spdx
 
 from resources.packaging.contents import Entry, dependencies
 
-_LICENCE_FILE = re.compile(r"(?i)(^|/)(licen[cs]e|copying|notice|authors|eula)")
+_LICENCE_FILE = re.compile(r"(?i)(^|/)(licen[cs]e|copying|(thirdparty)?notice|authors|eula)")
+_NOTICES_IN_PACKAGES = "onnxruntime/LICENSE", "onnxruntime/ThirdPartyNotices.txt"
 _SYSTEM = re.compile("(/usr)?/lib(64)?/")
 # Wheels and Debian packages name these without carrying them.
 _STANDARD_TEXTS = "LGPL-3.0", "GPL-3.0", "LGPL-2.1", "Apache-2.0", "MIT", "BSD-2-Clause", "ICU"
@@ -65,7 +66,7 @@ def _describe(distribution: metadata.Distribution) -> Iterator[str]:
     names = about.get_all("License-Expression") or classifiers or about.get_all("License", [])
     yield "\n".join([*names, *about.get_all("Project-URL", [])])
     for file in distribution.files or ():
-        if not file.parts[0].endswith(".dist-info"):
+        if not file.parts[0].endswith(".dist-info") and str(file) not in _NOTICES_IN_PACKAGES:
             continue
         if _LICENCE_FILE.search(name := "/".join(file.parts[1:])):
             yield f"--- {name}\n\n{_read(Path(file.locate())).strip()}"

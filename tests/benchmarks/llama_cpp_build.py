@@ -40,9 +40,11 @@ class LlamaCpp:
                 f"This llama.cpp was not built for this processor: it lacks {', '.join(unused)}."
             )
 
-    def tokens_a_second(self, file: Path, tokens: int) -> float:
-        """With Q8_0. It leaves out sampling, which Understudy's figure includes."""
-        return float(self._run(file, str(tokens), str(torch.get_num_threads())))
+    def speeds(self, file: Path, kind: str, prompt: int, tokens: int) -> tuple[float, float]:
+        """Reading and writing. It leaves out sampling, which Understudy's figure includes."""
+        counts = prompt, tokens, torch.get_num_threads()
+        reading, writing = map(float, self._run(file, kind, *map(str, counts)).split())
+        return reading, writing
 
     def _run(self, *arguments) -> str:
         done = subprocess.run([*self._command, *arguments], capture_output=True, text=True)

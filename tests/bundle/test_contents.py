@@ -12,8 +12,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="It is about the
 
 @linux_only
 @pytest.mark.skipif(has_cuda(), reason="CUDA alone is several GB")
-def test_it_is_at_most_650_megabytes():
-    assert sum(path.lstat().st_size for path in BUNDLE.rglob("*")) <= 650e6
+def test_it_is_at_most_720_megabytes():
+    assert sum(path.lstat().st_size for path in BUNDLE.rglob("*")) <= 720e6
 
 
 def test_it_holds_no_development_tool_and_nothing_under_the_gpl():
@@ -36,6 +36,7 @@ def test_it_has_the_licences():
     titles = {part.split()[0] for part in text.split("=" * 80 + "\n")[1::2]}
     assert titles >= {"Python", "torch", "numpy", "PySide6_Essentials", "pypdfium2", "tokenizers"}
     assert sys.platform != "linux" or "libxcb-cursor0" in titles
+    assert "onnxruntime" in titles and "--- ThirdPartyNotices.txt" in text
     assert "GNU LESSER GENERAL PUBLIC LICENSE\nVersion 3" in text
 
 

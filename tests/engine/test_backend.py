@@ -13,8 +13,6 @@ from engine import backend
 from engine.model.config import preset_config
 from engine.model.gpt import GPT
 from engine.model.kernels import Precision
-from engine.model.quantisation import KERNELS
-from tests.references import is_supported
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +22,7 @@ def seeded():
 
 def test_no_other_module_makes_a_private_torch_call():
     root = Path(backend.__file__).parent
-    private = re.compile(r"torch\.(_[a-z]|ops\.|fbgemm)")
+    private = re.compile(r"torch\.(_[a-z]|ops\.)")
     users = [path for path in root.rglob("*.py") if private.search(path.read_text("utf-8"))]
     assert users == [root / "backend.py"]
 
@@ -81,11 +79,6 @@ def test_the_fused_model_has_the_logits_and_gradients_of_a_plain_one(onednn):
     )
 
 
-def test_l2_normalise():
-    x = torch.randn(3, 8)
-    assert_close(backend.l2_normalise(x), functional.normalize(x))
-
-
 def test_scale_all_and_lerp_all():
     start, end = torch.randn(2, 5)
     tensors = [start.clone()]
@@ -104,13 +97,3 @@ def test_fused_adamw():
         optimiser.step()
         backend.fused_adamw([ours], [theirs.grad], [exp_avg], [exp_avg_sq], step, **settings)
     assert_close(ours, theirs.detach())
-
-
-@pytest.mark.parametrize("rows", [1, 9])
-@pytest.mark.parametrize("kernel", KERNELS)
-def test_int8_matmul(kernel, rows):
-    if not is_supported(kernel):
-        pytest.skip("this processor has no FBGEMM")
-    weight, x = torch.randint(-63, 64, (32, 64), dtype=torch.int8), torch.randn(rows, 64)
-    expected = x @ weight.float().T
-    assert (KERNELS[kernel](weight)(x) - expected).norm() < 0.02 * expected.norm()

@@ -24,7 +24,7 @@ from engine.text.corpus import EOS, Corpus
 from engine.training import autosave, best_model, loop, run, scoring
 from engine.training.run import resume, train
 from engine.training.trainer import Trainer
-from engine.writing import base_loader, model_loader, placement, precision
+from engine.writing import base_loader, placement, precision
 from engine.writing.language_model import GPTLanguageModel
 from engine.writing.writer import Writer
 from tests.conftest import PROSE
@@ -191,9 +191,9 @@ def test_writing_survives_a_failure_and_writes_the_same(
     expected = texts(write("cpu")[0])
     assert len(expected) == 3
     stages = [
-        (base_loader, "to_gpu", 1) if is_mixed else (model_loader, "for_decoding", 1),
+        (base_loader, "to_gpu", 1),
         (GPT, "prefill", 1) if not is_list or is_mixed else (GPTLanguageModel, "step", 1),
-        (GPTLanguageModel, "fork_rows", 1),
+        (GPTLanguageModel, "fork", 1),
         (GPTLanguageModel, "step", 9),
         (GPTLanguageModel, "keep_rows", 1),
     ]

@@ -4,23 +4,20 @@ import shutil
 
 import pytest
 
-from engine.bases.catalogue import BASES
+from engine.bases.catalogue import BASES, quantised_path
 from engine.bases.download import download
 from engine.bases.folder import read_folder
-from engine.device import CPU
 from engine.library.model_file import load_model
-from engine.model.quantisation import KERNELS, QuantisedLinear
 from engine.model.weights import from_state_dict
 from engine.settings import TrainingSettings
 from engine.training.run import train
-from engine.training.scoring import score_text
+from engine.training.scoring import score_text, score_with
 from engine.writing import precision
-from tests.conftest import PROSE
+from engine.writing.writer import Writer
 from tests.references import (
     assert_hf_export_is_faithful,
     assert_llama_cpp_agrees,
     assert_transformers_agrees,
-    is_supported,
 )
 
 
@@ -38,11 +35,10 @@ def test_a_real_base_loads_tunes_writes_and_exports(name, prose, tmp_path, monke
 
     text = prose.data[:2500].decode()
     exact = score_text(saved.model, tokenizer, text).bits_per_byte
-    for kernel in filter(is_supported, KERNELS):
-        monkeypatch.setattr(precision, "cached_benchmark", lambda *_, kernel=kernel: kernel)
-        quantised = precision.for_decoding(saved.model, tokenizer, CPU, PROSE[-2000:])
-        assert isinstance(quantised.head, QuantisedLinear)
-        assert score_text(quantised, tokenizer, text).bits_per_byte < 1.01 * exact
+    monkeypatch.setattr(precision, "cached_benchmark", lambda *_: "compiled")
+    quantised = Writer(trained.path, "cpu").loader.activate(1).prompt_cache.model
+    assert exact != score_with(quantised, tokenizer, text).bits_per_byte < 1.01 * exact
+    assert quantised_path(BASES[name].identity).exists()
 
     assert_hf_export_is_faithful(trained.path, tmp_path / "hf", tolerance=1e-3)
     shutil.rmtree(tmp_path / "hf")

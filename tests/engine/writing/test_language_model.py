@@ -23,6 +23,7 @@ from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
 from engine.writing.stopping import MaxLength, StopString
 from engine.writing.vocabulary import Detokenizer
+from tests.tiny_bases import random_adapters
 
 TOKENIZER = CharacterTokenizer("abcdefghijklmn ")
 CONTEXT = 24
@@ -45,15 +46,6 @@ def random_gpt(preset, context):
     return gpt
 
 
-def random_adapters(gpt, rank, layers):
-    adapters = {}
-    for name in layers:
-        outputs, inputs = gpt.get_submodule(name).weight.shape
-        adapters[f"{name}.lora_a"] = 0.3 * torch.randn(rank, inputs)
-        adapters[f"{name}.lora_b"] = 0.3 * torch.randn(outputs, rank)
-    return adapters
-
-
 def merged(gpt, adapters):
     tuned = copy.deepcopy(gpt).requires_grad_(False)
     merge_lora(tuned, adapters)
@@ -69,7 +61,7 @@ def model_and_terms(request):
     large = random_gpt("char-gpt", 32)
     first = random_adapters(small, 2, ["blocks.1.mlp.up", "head"])
     second = random_adapters(small, 3, ["blocks.0.attention.qkv", "blocks.1.mlp.up"])
-    voices = GPTLanguageModel(with_adapters(small, [{}, first, second]), rows=3)
+    voices = GPTLanguageModel(with_adapters(small, [{}, first, second]))
     experts = [Expert(GPTLanguageModel(large), [1], [0]), Expert(voices, [0, 0, 0], [-2, 1, 1])]
     terms = [(1, large), (-1, small), (0.5, merged(small, first)), (0.5, merged(small, second))]
     return Mixture(experts, strength=0.5), terms

@@ -11,6 +11,7 @@ import pytest
 import torch
 
 from engine.bases.catalogue import bases_directory, quantised_path
+from engine.bases.locks import hold_base
 from engine.bases.store import build_base, ensure_base
 from engine.errors import UnderstudyError
 from engine.events import Alternatives, Loading, Piece, Written
@@ -18,7 +19,6 @@ from engine.library.export import export
 from engine.library.model_file import load_model
 from engine.library.record import read_record
 from engine.library.shelf import Library
-from engine.model.quantisation import KERNELS
 from engine.settings import TrainingSettings, WritingSettings
 from engine.steps import run_to_end
 from engine.text.corpus import EOS, Corpus
@@ -31,7 +31,6 @@ from engine.writing.training_text import TrainingText
 from engine.writing.voices import LENT_LIST_WEIGHT, LENT_PROSE_WEIGHT, load_voices
 from engine.writing.writer import Writer
 from tests.conftest import PROSE
-from tests.references import is_supported
 from tests.tiny_bases import install_base, make_base
 
 IDS = list(range(20, 60))
@@ -57,11 +56,9 @@ def tune(tiny_base, prose):
     return tune
 
 
-@pytest.fixture(params=KERNELS)
-def int8(request, monkeypatch):
-    if not is_supported(request.param):
-        pytest.skip("this processor has no FBGEMM")
-    monkeypatch.setattr(base_loader, "choose_kernel", lambda _: KERNELS[request.param])
+@pytest.fixture
+def int8(monkeypatch):
+    monkeypatch.setattr(base_loader, "prefers_int8", lambda _: True)
 
 
 def untouched(folder):
@@ -183,12 +180,33 @@ def test_a_model_alone_goes_between_its_own_strength_and_others(tune):
     assert text(writer, voice=1.000001) == own == text(writer)
 
 
-def test_a_base_too_large_to_merge_writes_as_it_would_merged(tune, monkeypatch):
+def test_a_large_tuned_base_is_loaded_once_for_every_strength(tune, monkeypatch):
     path = tune("Voice")
     expected = text(Writer(path))
     monkeypatch.setattr(model_loader, "LARGE_PARAMETERS", 0)
-    monkeypatch.setattr(model_loader, "load_model", None)
-    assert text(Writer(path)) == expected
+    writer = Writer(path)
+    assert text(writer) == expected
+    assert list(writer.loader.load(2)) == []
+
+
+def test_a_small_base_writes_even_if_its_int8_form_cannot_be_stored(tune, tiny_base, int8):
+    path = tune("Voice")
+    with hold_base(install_base(tiny_base).identity, ""):
+        written = text(Writer(path))
+    assert not list(bases_directory().glob("*.int8"))
+    assert text(Writer(path)) == written and list(bases_directory().glob("*.int8"))
+
+
+def test_only_a_much_larger_base_is_drafted_for(tune, tiny_base, large, monkeypatch):
+    def can_draft(base):
+        writer = Writer(path, with_base=base)
+        assert len(text(writer, avoid_copying=True)) >= 40
+        return writer.loader.activate(1).prompt_cache.model.can_draft
+
+    path = tune("Voice")
+    assert not can_draft(large)
+    monkeypatch.setattr("engine.writing.voices._DRAFTING_RATIO", 1.5)
+    assert can_draft(large) and not can_draft(str(tiny_base))
 
 
 def test_an_exported_file_lends_its_voice(tune, large, tmp_path):
