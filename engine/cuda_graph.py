@@ -1,5 +1,6 @@
 """CUDA graphs. A step is hundreds of small kernels, which take longer to launch than to run."""
 
+import gc
 from collections.abc import Callable
 from weakref import WeakSet
 
@@ -48,8 +49,12 @@ class _Graph:
         self._graph = torch.cuda.CUDAGraph()
         other = next(iter(_alive), None)
         pool = other.pool() if other else None
-        with torch.cuda.graph(self._graph, pool=pool, capture_error_mode="thread_local"):
-            self._output = function(*inputs)
+        gc.disable()  # Freeing another graph meanwhile would spoil the capture.
+        try:
+            with torch.cuda.graph(self._graph, pool=pool, capture_error_mode="thread_local"):
+                self._output = function(*inputs)
+        finally:
+            gc.enable()
         _alive.add(self._graph)
 
     def replay(self, inputs: tuple[Tensor, ...]) -> Tensor:
