@@ -22,8 +22,11 @@ class GraphRunner:
     A replay runs no Python, so all that changes between calls must be in tensors.
     """
 
+    is_enabled = True  # Until graphs have failed the self-test.
+
     def __init__(self, device: torch.device) -> None:
         self._device = device
+        self._can_capture = device.type == "cuda" and self.is_enabled
         self._signature: object = None
         self._calls = 0
         self._graph: _Graph | None = None
@@ -36,7 +39,7 @@ class GraphRunner:
             self._calls = 0
             self._graph = None
         self._calls += 1
-        if self._device.type != "cuda" or self._calls <= WARMUP_CALLS:
+        if not self._can_capture or self._calls <= WARMUP_CALLS:
             return function(*(each.to(self._device) for each in inputs))
         if self._graph is None:
             self._graph = _Graph(function, [each.to(self._device, copy=True) for each in inputs])

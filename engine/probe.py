@@ -66,10 +66,21 @@ def choose_device(wanted: str = "auto") -> DeviceChoice:
 def find_fault(device: torch.device, precision: Precision) -> str | None:
     """Run the self-test, unless it has been passed since the program started."""
     if (device, precision) not in _passed:
-        if fault := self_test(device, precision):
+        fault = self_test(device, precision)
+        if fault and not _passes_without_graphs(device, precision):
             return fault
         _passed.add((device, precision))
     return None
+
+
+def _passes_without_graphs(device: torch.device, precision: Precision) -> bool:
+    """Try again without CUDA graphs, and leave them off if they were at fault."""
+    if device.type != "cuda" or not GraphRunner.is_enabled:
+        return False
+    GraphRunner.is_enabled = False
+    has_passed = self_test(device, precision) is None
+    GraphRunner.is_enabled = not has_passed
+    return has_passed
 
 
 def choose_precision(device: torch.device) -> Precision:

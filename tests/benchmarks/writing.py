@@ -9,7 +9,6 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from statistics import median
-from unittest.mock import patch
 
 from engine.bases.catalogue import BASES, LARGE_BASE, SMALL_BASE, stored_path
 from engine.bases.download import download
@@ -22,7 +21,7 @@ from tests.benchmarks.product import report, train
 ROUNDS = 3
 PROMPT_CHARACTERS = 1200
 PROMPT_TOKENS = 280  # For the peer: about as many.
-TOKENS = 128
+TOKENS = 80
 
 
 def _write_gguf(name: str, file: Path) -> None:
@@ -55,13 +54,13 @@ def reading_speed(writer, prompt: str) -> float:
 
 def writing_speed(writer, prompt: str, count: int = 1) -> float:
     """Tokens a second in each text, from the first piece on."""
-    events = writer.write(prompt, WritingSettings(count=count, extent="endless"))
+    events = writer.write(prompt, WritingSettings(count=count, length=5 * TOKENS))
     with closing(events):
         pieces = (event for event in events if isinstance(event, Piece))
         next(pieces)
         start = time.perf_counter()
-        list(islice(pieces, count * TOKENS))  # A token gives at most one.
-        return TOKENS / (time.perf_counter() - start)
+        tokens = len(list(islice(pieces, count * TOKENS)))  # A token gives at most one.
+        return tokens / count / (time.perf_counter() - start)
 
 
 def first_text_seconds(model: Path, prompt: str) -> float:
@@ -103,10 +102,14 @@ def benchmark_large(model: Path, prompts: list[str], file: Path, peer: LlamaCpp)
     writer = Writer(model, "cpu", with_base=LARGE_BASE)
     list(writer.warm("It"))
 
+    def set_drafting(is_on):
+        writer.loader.activate(1).prompt_cache.model.can_draft = is_on
+
     def measure(prompt):
+        set_drafting(True)
         ours = reading_speed(writer, prompt), writing_speed(writer, prompt)
-        with patch.object(writer.loader.activate(1).prompt_cache.model, "can_draft", False):
-            plain = writing_speed(writer, prompt), writing_speed(writer, prompt, count=3)
+        set_drafting(False)
+        plain = writing_speed(writer, prompt), writing_speed(writer, prompt, count=3)
         peers = [peer.speeds(file, kind, PROMPT_TOKENS, TOKENS) for kind in ("Q8_0", "Q4_K_M")]
         return *ours, *plain, *peers[0], *peers[1]
 

@@ -39,6 +39,18 @@ def test_the_best_working_device_is_chosen(monkeypatch, faults, wish, chosen, re
     assert [reason in message for message in choice.fallbacks] == ([True] if reason else [])
 
 
+@pytest.mark.parametrize("graphs_are_at_fault", [False, True])
+def test_a_gpu_whose_graphs_fail_is_used_without_them(monkeypatch, graphs_are_at_fault):
+    def self_test(*_):
+        return None if graphs_are_at_fault and not probe.GraphRunner.is_enabled else "it is wrong"
+
+    stand_in(monkeypatch, {"cuda": None})
+    monkeypatch.setattr(probe, "self_test", self_test)
+    monkeypatch.setattr(probe.GraphRunner, "is_enabled", True)
+    assert probe.choose_device().device.type == ("cuda" if graphs_are_at_fault else "cpu")
+    assert probe.GraphRunner.is_enabled != graphs_are_at_fault
+
+
 @pytest.mark.parametrize("name", ["float32", "bfloat16"])
 def test_the_cpu_passes_the_self_test(name):
     assert probe.self_test(device.CPU, probe.PRECISIONS[name]) is None
