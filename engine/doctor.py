@@ -2,6 +2,7 @@
 
 import platform
 import random
+import string
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -29,7 +30,7 @@ from engine.probe import PRECISIONS, choose_precision, measure_throughput
 from engine.self_test import self_test
 from engine.settings import TrainingSettings, WritingSettings
 from engine.text.corpus import Corpus
-from engine.text.tokenizer import BPETokenizer
+from engine.text.tokenizer import CharacterTokenizer
 from engine.training.run import train
 from engine.writing.language_model import GPTLanguageModel
 from engine.writing.precision import for_decoding
@@ -138,7 +139,7 @@ def _told(events: Sequence[object]) -> str:
 
 
 def _base(device: torch.device) -> str:
-    tokenizer = BPETokenizer.train([_sums().data[:2000].decode()], 256)
+    tokenizer = CharacterTokenizer(string.printable)  # Only to calibrate with.
     model = GPTLanguageModel(for_decoding(random_model(_SMALL_BASE), tokenizer, device))
     for _ in range(2):  # The first round warms up.
         model.truncate(0)

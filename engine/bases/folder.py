@@ -36,7 +36,7 @@ class FolderWeights(Mapping[str, Tensor]):
         self._shard_of: dict[str, Path] = {}
         for shard in shards:
             with open_tensors(shard) as file:
-                self._shard_of |= dict.fromkeys(file.keys(), shard)
+                self._shard_of |= dict.fromkeys(file.names, shard)
         if config.num_layers > len(self._shard_of):
             raise ValueError("the sizes do not match the weights")
         self._embedding_source = _EMBEDDING
@@ -80,7 +80,7 @@ class FolderWeights(Mapping[str, Tensor]):
         if their_name not in self._shard_of:  # A model that was saved with no head has no prefix.
             their_name = their_name.partition(".")[2]
         with open_tensors(self._shard_of[their_name]) as file:
-            return file.get_tensor(their_name)
+            return file.read(their_name)
 
 
 def _shapes(config: GPTConfig) -> dict[str, torch.Size]:

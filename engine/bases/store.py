@@ -150,19 +150,19 @@ class BaseReader:
             # A base's tensors have the same names in format 1. Only its config differs.
             self.config = read_config(self._path)
             self._file = self._open_file.enter_context(open_tensors(self._path))
-        self.names = sorted(set(self._file.keys()) - {TOKENIZER_KEY})  # Of its weights.
+        self.names = sorted(set(self._file.names) - {TOKENIZER_KEY})  # Of its weights.
 
     @cached_property
     def tokenizer(self) -> PretrainedTokenizer:
         with self._reading():
-            return _decode_tokenizer(self._file.get_tensor(TOKENIZER_KEY))
+            return _decode_tokenizer(self._file.read(TOKENIZER_KEY))
 
     def tensor(self, name: str) -> Tensor:
         """Read one weight. Only `verify` tells whether it is damaged."""
         if name not in self.names:
             raise KeyError(name)
         with self._reading():
-            return self._file.get_tensor(name)
+            return self._file.read(name)
 
     def verify(self) -> Iterator[float]:
         """Check the whole file, and yield the share that is done after each tensor."""

@@ -4,6 +4,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -25,7 +26,11 @@ _DTYPE_NAMES = {
     torch.bfloat16: "BF16",
     torch.int8: "I8",
     torch.uint8: "U8",
+    torch.int32: "I32",
+    torch.int64: "I64",
+    torch.bool: "BOOL",
 }
+_DTYPES = {name: dtype for dtype, name in _DTYPE_NAMES.items()}
 
 
 def tensor_bytes(tensor: Tensor) -> memoryview:
@@ -108,12 +113,35 @@ class TensorFileWriter:
         self._file.write(room.to_bytes(8, "little") + header)
 
 
-def open_tensors(path: Path) -> safe_open:
-    """Open a file to read copies of its tensors, with no check.
+class TensorFileReader:
+    """Reads copies of a file's tensors, with no check of their values.
 
-    It is not mapped: that would count as memory in use, and Windows could not replace it.
+    The file is not mapped: that would count as memory in use, and Windows could not replace it.
+    safetensors checks the header, but its own reading holds the GIL, and so freezes the window.
     """
-    return safe_open(path, "pt", backend="pread")
+
+    def __init__(self, path: Path) -> None:
+        with safe_open(path, "pt", backend="pread") as checked:
+            self.names = sorted(checked.keys())
+        self._file = path.open("rb")
+        size = int.from_bytes(self._file.read(8), "little")
+        self._entries = json.loads(self._file.read(size))
+        self._data_start = 8 + size
+
+    def read(self, name: str) -> Tensor:
+        entry = self._entries[name]
+        tensor = torch.empty(entry["shape"], dtype=_DTYPES[entry["dtype"]])
+        self._file.seek(self._data_start + entry["data_offsets"][0])
+        if self._file.readinto(tensor_bytes(tensor)) != tensor.nbytes:
+            raise ValueError("the file is cut short")
+        return tensor
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def open_tensors(path: Path) -> closing[TensorFileReader]:
+    return closing(TensorFileReader(path))
 
 
 def stream_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
@@ -122,8 +150,8 @@ def stream_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
     expected = metadata.pop("checksum")
     checksum = _Checksum(metadata)
     with open_tensors(path) as file:
-        for name in sorted(file.keys()):
-            tensor = file.get_tensor(name)
+        for name in file.names:
+            tensor = file.read(name)
             checksum.add(tensor_bytes(tensor))
             yield name, tensor
     if str(checksum) != expected:

@@ -30,7 +30,8 @@ def test_a_failure_is_reported_and_the_rest_goes_on(monkeypatch):
     def fail(*_):
         raise RuntimeError("no kernel image\nand much more")
 
-    monkeypatch.setattr(doctor, "measure_throughput", fail)
+    for name in "_arithmetic", "_training":
+        monkeypatch.setattr(doctor, name, fail)
     lines = list(doctor.report())
     assert "  Arithmetic: failed (no kernel image)" in lines
     assert lines[-1].endswith("tokens a second")
