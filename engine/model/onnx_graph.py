@@ -25,7 +25,7 @@ _MICROSOFT = "com.microsoft"
 _OPSETS = [helper.make_opsetid("", 23), helper.make_opsetid(_MICROSOFT, 1)]
 _IR_VERSION = 11
 _INLINE_BYTES = 1024  # Larger constants are handed over beside the graph, and not serialised.
-_ROW_SCALING_WEIGHTS = 8_000_000  # In a block. A smaller one has no need, and would feel the cost.
+_ROW_SCALING_WEIGHTS = 5_000_000  # A smaller block would feel the cost of scaling in every layer.
 _CONTEXT: Any = SimpleNamespace(precision=None, dropout=None)
 ATTENTION_INPUTS = {
     "last_cell": TensorProto.INT32,
@@ -163,7 +163,8 @@ class Tracer:
         self._sets = sets_in_layer(self._config.num_layers, self._adapters)
         x = self._widened(self._graph.input("x"), len(self._adapters))
         self._swap_leaves(["head"], ["final_norm"])
-        self._graph.output(self._model.logits(self._model.final_norm(x)), "y")  # type: ignore[arg-type]
+        model: Any = self._model
+        self._graph.output(model.logits(model.final_norm(x)), "y")
         return self._graph
 
     def _widened(self, x: Symbol, sets: int) -> Symbol:
@@ -201,14 +202,15 @@ class Tracer:
         else:
             x = x * affine.input_scale
             undo = 1 / affine.input_scale
-        matrix = self._tensors[f"{name}.{MATRIX}"]
-        y = self._int8_matmul(x + affine.input_shift, matrix, affine)
+        y = self._int8_matmul(name, x + affine.input_shift, affine)
         return self._add_adapters(name, x, undo, y)
 
-    def _int8_matmul(self, x: Symbol, matrix: Tensor, affine: Affine) -> Symbol:
+    def _int8_matmul(self, name: str, x: Symbol, affine: Affine) -> Symbol:
         node = self._graph.node
         matmul = partial(node, "DynamicQuantizeMatMul", domain=_MICROSOFT)
-        if self._config.block_weights < _ROW_SCALING_WEIGHTS:
+        matrix = self._tensors[f"{name}.{MATRIX}"]
+        has_uneven_rows = name.endswith("mlp.down")
+        if self._config.block_weights < _ROW_SCALING_WEIGHTS and not has_uneven_rows:
             return matmul(x, matrix, affine.weight_scale, None, affine.bias)
         # It rounds all rows to one scale, at which a large row would drown the others.
         scales = node("ReduceMax", node("Abs", x), torch.tensor([-1])) + torch.tensor(1e-20)
