@@ -12,7 +12,8 @@ from engine.events import Alternatives, Searching
 from engine.text.corpus import EOS
 from engine.text.words import LETTER, is_letter
 from engine.writing.constraints import LOOK_BACK, Grammar
-from engine.writing.decoder import BatchDecoder, Continuation
+from engine.writing.continuation import Continuation
+from engine.writing.decoder import BatchDecoder
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import log_softmax
 from engine.writing.vocabulary import Detokenizer

@@ -3,12 +3,12 @@
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from engine.events import Loading
 from engine.writing.constraints import Grammar, GrammarGuard
+from engine.writing.continuation import Continuation
 from engine.writing.corpus_index import CorpusIndex
 from engine.writing.mixture import Mixture
 from engine.writing.processors import (
@@ -21,7 +21,7 @@ from engine.writing.processors import (
 from engine.writing.prompt_cache import PREFILL_CHUNK, PromptCache
 from engine.writing.sampling import Logits, Sampler
 from engine.writing.speculation import Lookahead
-from engine.writing.stopping import OutputBuffer, StopCondition
+from engine.writing.stopping import StopCondition
 from engine.writing.token_healing import (
     HealingOption,
     TokenHealing,
@@ -41,54 +41,6 @@ class Steering:
 
 
 NO_STEERING = Steering()
-
-
-class Continuation:
-    """One row of a batch: its tokens, its text, and the state of what steers and stops it."""
-
-    def __init__(
-        self,
-        prompt: list[int],
-        detokenizer: Detokenizer,
-        processor: LogitProcessor | None = None,
-        stop_conditions: Sequence[StopCondition] = (),
-        index: int = 0,
-    ) -> None:
-        self.index = index  # Its row at the start. Rows move up as others stop.
-        self.tokens = list(prompt)
-        self.pieces: list[str] = []  # The text that each new token released, which may be none.
-        self.processor = processor or ProcessorChain([])
-        self.output = OutputBuffer(stop_conditions)
-        self._detokenizer = detokenizer
-
-    @property
-    def text(self) -> str:
-        return "".join(self.pieces)
-
-    def advance(self, token: int) -> None:
-        """Append the token that was chosen."""
-        self.tokens.append(token)
-        self.processor.advance(token)
-        self.pieces.append(self.output.advance(self._detokenizer.advance(token)))
-
-    def snapshot(self) -> tuple[Any, ...]:
-        """Return a cheap mark of the present state."""
-        return (
-            len(self.tokens),
-            len(self.pieces),
-            self.processor.snapshot(),
-            self._detokenizer.snapshot(),
-            self.output.snapshot(),
-        )
-
-    def rollback(self, snapshot: tuple[Any, ...]) -> None:
-        """Undo every `advance` since the snapshot. The language model is truncated separately."""
-        token_count, piece_count, processor, detokenizer, output = snapshot
-        del self.tokens[token_count:]
-        del self.pieces[piece_count:]
-        self.processor.rollback(processor)
-        self._detokenizer.rollback(detokenizer)
-        self.output.rollback(output)
 
 
 class BatchDecoder:
@@ -116,14 +68,16 @@ class BatchDecoder:
         """Whether the context has no room for the rows' last tokens."""
         return len(self.continuations[0].tokens) - self._window_start > self.model.context_length
 
-    def next_logits(self) -> Logits:
+    def next_logits(self, *, is_opening: bool = False) -> Logits:
         """Read each row's last token, and return the next one's logits (rows, vocabulary)."""
         last_tokens = [continuation.tokens[-1] for continuation in self.continuations]
+        if isinstance(self.model, Mixture):
+            return self._processed(self.model.step(last_tokens, is_opening=is_opening))
         return self._processed(self.model.step(last_tokens))
 
     def step(self, sampler: Sampler) -> None:
         """Sample one more token for every continuation."""
-        logits = self.next_logits()
+        logits = self.next_logits(is_opening=self.continuations[0].is_opening)
         self._advance(sampler(logits), logits, sampler)
 
     def _processed(self, logits: Logits) -> Logits:
@@ -195,8 +149,7 @@ class SpeculativeDecoder(BatchDecoder):
                 self._lookahead.read_ahead(row.tokens[-1], partial(self._guess, sampler))
             finally:
                 row.rollback(snapshot)
-        logits = self._processed(self._lookahead.step())
-        token, _ = sampler.draw_with_noise(logits[0], self._seed, len(row.tokens))
+        logits, token, _ = self._draw(sampler, self._lookahead.step())
         self._advance([token], logits, sampler)
 
     def slide_window(self) -> Iterator[Loading]:
@@ -207,14 +160,18 @@ class SpeculativeDecoder(BatchDecoder):
         self._lookahead.discard()
         super().save_to_cache(only_row)
 
-    def _guess(self, sampler: Sampler, rough_logits: Logits) -> tuple[int, float] | None:
+    def _guess(self, sampler: Sampler, outputs: list[Logits]) -> tuple[int, float] | None:
         row = self._row
-        [logits] = self._processed(rough_logits)
-        token, chance = sampler.draw_with_noise(logits, self._seed, len(row.tokens))
+        _, token, chance = self._draw(sampler, outputs)
         if row.processor.rejects(token):
             return None
         row.advance(token)
         return None if row.output.stopped_by else (token, chance)
+
+    def _draw(self, sampler: Sampler, outputs: list[Logits]) -> tuple[Logits, int, float]:
+        assert isinstance(self.model, Mixture)
+        logits = self._processed(self.model.mix(outputs, is_opening=self._row.is_opening))
+        return logits, *sampler.draw_with_noise(logits[0], self._seed, len(self._row.tokens))
 
     def _new_lookahead(self) -> Lookahead:
         assert isinstance(self.model, Mixture)

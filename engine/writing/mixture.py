@@ -9,6 +9,7 @@ from functools import reduce
 import numpy as np
 
 from engine.writing.language_model import LanguageModel
+from engine.writing.opening import opening_logits
 from engine.writing.sampling import Logits
 
 
@@ -27,14 +28,21 @@ class Expert:
 class Mixture:
     """A weighted sum of several models' logits, as a `LanguageModel`.
 
-    If it `can_draft`, the first expert is so slow that the rest should guess its tokens ahead.
+    If it `is_lent`, it is a far larger base and then the small ones that lend it a voice for prose.
+    If it `can_draft`, the small ones should guess the large one's tokens ahead.
     """
 
     def __init__(
-        self, experts: list[Expert], strength: float = 1.0, *, can_draft: bool = False
+        self,
+        experts: list[Expert],
+        strength: float = 1.0,
+        *,
+        is_lent: bool = False,
+        can_draft: bool = False,
     ) -> None:
         self.experts = experts
         self.strength = strength  # What has been read does not depend on it.
+        self.is_lent = is_lent
         self.can_draft = can_draft
         self.vocab_size = min(expert.model.vocab_size for expert in experts)
         self.context_length = min(expert.model.context_length for expert in experts)
@@ -48,8 +56,9 @@ class Mixture:
         for expert in self.experts:
             expert.model.prefill(tokens)
 
-    def step(self, tokens: list[int]) -> Logits:
-        return self.mix([expert.model.step(tokens) for expert in self.experts])
+    def step(self, tokens: list[int], *, is_opening: bool = False) -> Logits:
+        outputs = [expert.model.step(tokens) for expert in self.experts]
+        return self.mix(outputs, is_opening=is_opening)
 
     def forward(self, tokens: list[list[int]]) -> Logits:
         return self.mix([expert.model.forward(tokens) for expert in self.experts])
@@ -60,17 +69,21 @@ class Mixture:
 
     def fork(self, rows: int, max_length: int | None = None) -> Mixture:
         forks = [replace(each, model=each.model.fork(rows, max_length)) for each in self.experts]
-        return Mixture(forks, self.strength, can_draft=self.can_draft)
+        return Mixture(forks, self.strength, is_lent=self.is_lent, can_draft=self.can_draft)
 
     def keep_rows(self, rows: list[int], shared_length: int = 0) -> None:
         for expert in self.experts:
             expert.model.keep_rows(rows, shared_length)
 
-    def mix(self, outputs: list[Logits]) -> Logits:
+    def mix(self, outputs: list[Logits], *, is_opening: bool = False) -> Logits:
         """Add logits up. They stand for log-probabilities, from which they differ by constants."""
         terms = []
         for expert, output in zip(self.experts, outputs, strict=True):
             sets = output.reshape(len(expert), -1, *output.shape[1:])[..., : self.vocab_size]
             for logits, weight, slope in zip(sets, expert.weights, expert.slopes, strict=True):
                 terms.append((weight + self.strength * slope) * logits)
-        return reduce(np.add, terms)
+        mixed = reduce(np.add, terms)
+        if not (is_opening and self.is_lent):
+            return mixed
+        large, small = (output[: len(mixed), : self.vocab_size] for output in outputs[:2])
+        return opening_logits(mixed, large, small)

@@ -6,7 +6,8 @@ from threading import Event
 
 from engine.events import Loading, Piece, Searching
 from engine.settings import WritingSettings
-from engine.writing.decoder import Continuation, Steering, generate
+from engine.writing.continuation import Continuation
+from engine.writing.decoder import Steering, generate
 from engine.writing.prompt_cache import PromptCache
 from engine.writing.sampling import Sampler
 from engine.writing.stopping import longest_text, prose_conditions

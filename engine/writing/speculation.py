@@ -15,8 +15,8 @@ from engine.writing.sampling import Logits
 _MAX_DRAFTS = 3  # Up to four tokens, reading the weights is still most of a pass.
 _MIN_CONFIDENCE = 0.3  # That all the guesses so far are right. Below it, another does not pay.
 
-# Takes rough logits (1, vocabulary) for the next position. Returns a guess and its chance, if any.
-type Guess = Callable[[Logits], tuple[int, float] | None]
+# Takes each expert's logits, with a stand-in for the large one. Returns a guess and its chance.
+type Guess = Callable[[list[Logits]], tuple[int, float] | None]
 
 
 class _Draft(NamedTuple):
@@ -42,10 +42,10 @@ class Lookahead:
         logits = self._large.forward([[draft.token for draft in drafts]])
         self._ahead.extend(zip(drafts, logits.swapaxes(0, 1), strict=True))
 
-    def step(self) -> Logits:
-        """Return the mixture's logits (1, vocabulary) after the token that it `expects`."""
+    def step(self) -> list[Logits]:
+        """Return each expert's logits after the token that it `expects`."""
         (token, small), large = self._ahead.popleft()
-        return self._mixture.mix([large, *(small or self._read(token))])
+        return [large, *(small or self._read(token))]
 
     def discard(self) -> None:
         """Take the guesses that are left out of the mixture."""
@@ -58,7 +58,7 @@ class Lookahead:
             small = self._read(token)
             yield _Draft(token, small)
             stand_in = small[0][:1].repeat(len(self._mixture.experts[0]), axis=0)
-            guessed = guess(self._mixture.mix([stand_in, *small]))
+            guessed = guess([stand_in, *small])
             if guessed is None:
                 return
             token, chance = guessed

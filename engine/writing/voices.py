@@ -25,7 +25,9 @@ from engine.writing.training_text import TrainingText
 # What a voice of strength 1 weighs in another base than its own.
 LENT_PROSE_WEIGHT = 0.8
 LENT_LIST_WEIGHT = 0.5
-_DRAFTING_RATIO = 4  # Of the weights.
+_LENDING_RATIO = (
+    4  # Of the weights. A base that is less large gains nothing from a small one's help.
+)
 
 AdaptersByBase = dict[str, list[StateDict]]  # Each voice's, under its base's identity.
 
@@ -92,10 +94,12 @@ def load_voices(
         model = yield from _load(bases[identity], sets, placement)
         experts.append(Expert(model, weights, slopes))
     others = sum(base.config.active_weights for name, base in bases.items() if name != writing)
-    is_slow = 0 < _DRAFTING_RATIO * others < bases[writing].config.active_weights
+    is_lent = not is_list and 0 < _LENDING_RATIO * others < bases[writing].config.active_weights
     # On a GPU a token costs the large base little more than the small ones.
-    can_draft = is_slow and isinstance(experts[0].model, GPTLanguageModel)
-    return Voices(Mixture(experts, can_draft=can_draft), tokenizer, list(bases.values()))
+    can_draft = is_lent and isinstance(experts[0].model, GPTLanguageModel)
+    return Voices(
+        Mixture(experts, is_lent=is_lent, can_draft=can_draft), tokenizer, list(bases.values())
+    )
 
 
 def _proxy_tuning(

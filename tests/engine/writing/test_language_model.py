@@ -16,7 +16,8 @@ from engine.settings import WritingSettings
 from engine.text.tokenizer import CharacterTokenizer
 from engine.writing.alternatives import WordSearch
 from engine.writing.constraints import Grammar
-from engine.writing.decoder import BatchDecoder, Continuation, generate
+from engine.writing.continuation import Continuation
+from engine.writing.decoder import BatchDecoder, generate
 from engine.writing.language_model import GPTLanguageModel
 from engine.writing.mixture import Expert, Mixture
 from engine.writing.prompt_cache import PromptCache

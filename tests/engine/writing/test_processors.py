@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.text.corpus import Corpus
+from engine.writing.continuation import Continuation
 from engine.writing.corpus_index import CorpusIndex
-from engine.writing.decoder import Continuation
 from engine.writing.processors import CopyGuard, PhrasePenalty, ProcessorChain
 from engine.writing.stopping import StopString
 from engine.writing.token_healing import HealingOption, TokenHealing

@@ -12,7 +12,7 @@ from engine.model.gpt import GPT
 from engine.model.multi_lora import with_adapters
 from engine.settings import WritingSettings
 from engine.text.tokenizer import CharacterTokenizer
-from engine.writing import decoder, speculation
+from engine.writing import decoder, opening, speculation
 from engine.writing.decoder import Steering, generate
 from engine.writing.language_model import GPTLanguageModel
 from engine.writing.mixture import Expert, Mixture
@@ -44,7 +44,7 @@ def prompt_cache(*, can_draft=True):
         Expert(GPTLanguageModel(random_gpt(0)), [1], [0]),
         Expert(GPTLanguageModel(with_adapters(small, [{}, voice])), [0, 0], [-0.8, 0.8]),
     ]
-    return PromptCache(Mixture(experts, can_draft=can_draft), TOKENIZER)
+    return PromptCache(Mixture(experts, is_lent=True, can_draft=can_draft), TOKENIZER)
 
 
 class NoDoubles(LogitProcessor):
@@ -124,3 +124,22 @@ def test_wrong_guesses_are_not_left_in_the_prompt_cache(tokens):
     fresh = prompt_cache().model
     fresh.prefill([row.tokens[-cache.model.length - 1 : -1]])
     np.testing.assert_allclose(cache.model.step([1]), fresh.step([1]), atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+def test_only_the_first_tokens_of_a_text_are_an_opening(rows, monkeypatch):
+    letter = TOKENIZER.encode("d")[0]
+    forced = lambda mixed, *_: mixed + 99 * (np.arange(mixed.shape[1]) == letter)  # noqa: E731
+    monkeypatch.setattr("engine.writing.mixture.opening_logits", forced)
+    for text in write(
+        prompt_cache(), Steering(), [MaxLength(40)], rows, repetition_penalty=1, seed=0
+    ):
+        assert text.startswith("d" * opening.OPENING_TOKENS)
+        assert set(text[opening.OPENING_TOKENS :]) != {"d"}
+
+
+def test_an_opening_keeps_to_what_the_large_base_finds_plausible():
+    large = np.log(np.array([[0.5, 0.499, 0.001]], np.float32))
+    small = np.log(np.array([[0.8, 0.1, 0.1]], np.float32))
+    [logits] = opening.opening_logits(large + np.array([0, 0, 9]), large, small)
+    assert logits[0] > logits[2] and logits[1] > logits[0]

@@ -205,7 +205,7 @@ def test_only_a_much_larger_base_is_drafted_for(tune, tiny_base, large, monkeypa
 
     path = tune("Voice")
     assert not can_draft(large)
-    monkeypatch.setattr("engine.writing.voices._DRAFTING_RATIO", 1.5)
+    monkeypatch.setattr("engine.writing.voices._LENDING_RATIO", 1.5)
     assert can_draft(large) and not can_draft(str(tiny_base))
 
 
