@@ -11,11 +11,11 @@ import numpy as np
 from engine.writing.sampling import Logits
 
 OPENING_TOKENS = 24
-_VOICE_SHARE = 0.85
-_CONTRAST = 0.3
-_PLAUSIBILITY = 0.03  # As a share of the chance of the large base's likeliest token.
+_VOICE_SHARE = 0.6
+_CONTRAST = 0.45
+_PLAUSIBILITY = 0.1  # As a share of the chance of the large base's likeliest token.
 _IMPLAUSIBLE = 12  # A penalty and not a ban, since a constraint may leave nothing else.
-_SHARPNESS = 1.3
+_SHARPNESS = 1.7
 
 
 def opening_logits(mixed: Logits, large: Logits, small: Logits) -> Logits:
