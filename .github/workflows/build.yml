@@ -22,9 +22,9 @@ jobs:
         # A Linux bundle runs only where glibc is as new as it was for the build.
         system: [ubuntu-22.04, windows-2025, macos-15]
         # The CUDA builds are several GB, so only a release or a request makes them.
-        torch: ${{ fromJSON((github.ref_type == 'tag' || github.event_name == 'workflow_dispatch') && '["cpu", "cu130"]' || '["cpu"]') }}
+        torch: ${{ fromJSON((github.ref_type == 'tag' || github.event_name == 'workflow_dispatch') && '["cpu", "cu132"]' || '["cpu"]') }}
         exclude:
-          - { system: macos-15, torch: cu130 }
+          - { system: macos-15, torch: cu132 }
     runs-on: ${{ matrix.system }}
     timeout-minutes: 120
     defaults:
