@@ -46,7 +46,9 @@ class Mixture:
         self.can_draft = can_draft
         self.vocab_size = min(expert.model.vocab_size for expert in experts)
         self.context_length = min(expert.model.context_length for expert in experts)
-        self.row_bytes = sum(len(expert) * expert.model.row_bytes for expert in experts)
+        self.row_bytes = self.context_length * sum(
+            len(each) * each.model.row_bytes // each.model.context_length for each in experts
+        )
 
     @property
     def length(self) -> int:

@@ -184,3 +184,9 @@ def test_rows_that_share_a_long_prompt_slide_past_the_context_together(model, gp
     list(decoder.slide_window())
     expected = uncached(gpts, [row.tokens[-cache.window_size :] for row in rows])[:, -1]
     np.testing.assert_allclose(decoder.next_logits()[:, 1:], expected[:, 1:], atol=1e-4)
+
+
+def test_a_mixture_counts_no_memory_beyond_its_shortest_context():
+    short, long = (GPTLanguageModel(random_gpt("auto", size)) for size in (CONTEXT, 4 * CONTEXT))
+    mixture = Mixture([Expert(short, [1], [0]), Expert(long, [0], [1])])
+    assert mixture.row_bytes == 2 * short.row_bytes
