@@ -47,7 +47,7 @@ class Binding:
         self._session = session
         self._state = state  # The binding has only their addresses.
         self._binding = session.io_binding()
-        self._binding.bind_output("y")
+        self._binding.bind_output("y")  # Before the state, so that it is the first output.
         for name, array in state.items():
             where = "cpu", 0, array.dtype, array.shape, array.ctypes.data
             self._binding.bind_input(name, *where)

@@ -108,13 +108,11 @@ class Base:
         config = self.config
         require_memory(2 * config.num_parameters, CPU, self.ref.title)
         path = quantised_path(self.ref.identity)
-        if not self.ref.embedded:
-            if path.exists():
-                with suppress(DamagedFileError), reading(path):  # Then it is made again.
-                    return (yield from _compiled(config, stream_tensors(path), adapters))
-            if (yield from self._try_to_store(path)):
-                with reading(path):
-                    return (yield from _compiled(config, stream_tensors(path), adapters))
+        if not self.ref.embedded and path.exists():
+            with suppress(DamagedFileError):  # Then it is made again.
+                return (yield from _read_quantised(path, config, adapters))
+        if not self.ref.embedded and (yield from self._try_to_store(path)):
+            return (yield from _read_quantised(path, config, adapters))
         tensors = _quantised(config, dict(self._tensors()).__getitem__, self.tokenizer)
         return (yield from _compiled(config, tensors, adapters))
 
@@ -174,6 +172,13 @@ def _write_quantised(base: BaseRef, path: Path) -> Generator[float]:
                     yield _VERIFIED + (1 - _VERIFIED) * done / config.active_weights
             for _ in writer.finish({}):
                 yield 1
+
+
+def _read_quantised(
+    path: Path, config: GPTConfig, adapters: list[StateDict]
+) -> Generator[Loading, None, CompiledGPT]:
+    with reading(path):
+        return (yield from _compiled(config, stream_tensors(path), adapters))
 
 
 def _compiled(

@@ -1,8 +1,8 @@
 """Speculative decoding: the small experts guess ahead, and the large one reads all in one pass.
 
 A guess only decides what is computed early. Each token is still drawn from the whole mixture, with
-noise that is fixed for its position, so the text is the same whatever was guessed. The guesses use
-that noise too, which is why they are mostly right (Daliri et al., 2024).
+noise that is fixed for its position, so only rounding depends on what was guessed. The guesses use
+that noise too, which is why they are often right (Daliri et al., 2024).
 """
 
 from collections import deque

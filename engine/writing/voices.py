@@ -25,9 +25,7 @@ from engine.writing.training_text import TrainingText
 # What a voice of strength 1 weighs in another base than its own.
 LENT_PROSE_WEIGHT = 0.8
 LENT_LIST_WEIGHT = 0.5
-_LENDING_RATIO = (
-    4  # Of the weights. A base that is less large gains nothing from a small one's help.
-)
+_LENDING_RATIO = 4  # A base with so many times the others' weights counts as large.
 
 AdaptersByBase = dict[str, list[StateDict]]  # Each voice's, under its base's identity.
 
@@ -97,9 +95,8 @@ def load_voices(
     is_lent = not is_list and 0 < _LENDING_RATIO * others < bases[writing].config.active_weights
     # On a GPU a token costs the large base little more than the small ones.
     can_draft = is_lent and isinstance(experts[0].model, GPTLanguageModel)
-    return Voices(
-        Mixture(experts, is_lent=is_lent, can_draft=can_draft), tokenizer, list(bases.values())
-    )
+    mixture = Mixture(experts, is_lent=is_lent, can_draft=can_draft)
+    return Voices(mixture, tokenizer, list(bases.values()))
 
 
 def _proxy_tuning(
